@@ -1,0 +1,1 @@
+"""Checks of priors before a fit and of the model after it."""

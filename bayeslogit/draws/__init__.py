@@ -1,0 +1,1 @@
+"""Predictions from a fit, tidy draws and their summaries."""

@@ -1,0 +1,1 @@
+"""Fitting a formula, the Fit record, its summaries and its file."""

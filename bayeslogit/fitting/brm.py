@@ -1,0 +1,190 @@
+"""Fitting and refitting a formula, and reading its priors."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit.arguments import whole_number
+from bayeslogit.errors import BayesLogitError, listed, warn
+from bayeslogit.fitting.engines import run_engine
+from bayeslogit.fitting.fit import Fit, as_fit
+from bayeslogit.fitting.settings import Settings, check_settings
+from bayeslogit.fitting.storage import reusable, save
+from bayeslogit.inference.bambi_bridge import build_bridge
+from bayeslogit.model.formula import parse_formula, updated_formula
+from bayeslogit.model.links import BERNOULLI, Family
+from bayeslogit.model.model import Model, build_model
+from bayeslogit.priors.matching import assign_priors, carried_over, prior_table
+from bayeslogit.priors.stated import Prior, Priors, as_priors
+
+
+def brm(
+    formula: str,
+    data: Any,
+    family: Family = BERNOULLI,
+    prior: Priors = None,
+    *,
+    chains: int = 4,
+    iter: int = 2000,
+    warmup: int | None = None,
+    seed: int | None = None,
+    success: Any = None,
+    sample_prior: str = "no",
+    engine: str = "auto",
+    cores: int | None = None,
+    refresh: int | None = None,
+    file: str | os.PathLike[str] | None = None,
+) -> Fit:
+    """Fit a Bayesian regression for a yes/no outcome.
+
+    Parameters
+    ----------
+    formula
+        As in brms: ``"promoted ~ scale(rating) + factor(tier) + (1 | manager)"``.
+    data
+        A pandas or polars frame. Rows with a missing value in a model column are dropped, with a warning.
+    family
+        `bernoulli` or `binomial`, with a link.
+    prior
+        One `prior` or a list. `get_prior` shows the defaults.
+    chains, iter, warmup
+        The fit keeps ``chains * (iter - warmup)`` draws; ``warmup`` defaults to ``iter // 2``. The default
+        engine spends only the warm-up that it needs.
+    seed
+        One seed gives the same draws, whatever ``cores`` is.
+    success
+        The value of the outcome to model. Needed unless the column is 0/1, true/false or yes/no.
+    sample_prior
+        ``"only"`` ignores the outcome and draws from the priors.
+    engine
+        ``"auto"`` picks the cheapest exact sampler that passes its checks, ``"nuts"`` forces nutpie's
+        NUTS, and ``"pymc"`` gives the model to bambi.
+    cores
+        Threads to use.
+    refresh
+        ``0`` hides the progress bar.
+    file
+        Reuse the fit saved here if formula, data, priors and settings all match; otherwise fit and save.
+
+    Examples
+    --------
+    >>> fit = bl.brm("promoted ~ scale(customer_rate) + factor(performance)", people, seed=1)
+    >>> bl.nobs(fit)
+    350
+    """
+    settings = check_settings(chains, iter, warmup, seed, sample_prior, engine)
+    stated = as_priors(prior)
+    model = build_model(formula, data, family, success)
+    if file is not None and (saved := reusable(file, model, stated, settings, any_seed=seed is None)):
+        _warn_about(saved)
+        return saved
+    fit = fit_model(model, stated, settings, cores, refresh)
+    if file is not None:
+        try:
+            save(fit, file)
+        except BayesLogitError as error:
+            warn(f"The fit is complete but was not saved. {error}")
+    return fit
+
+
+def fit_model(
+    model: Model, stated: tuple[Prior, ...], settings: Settings, cores: int | None = None, refresh: int | None = None
+) -> Fit:
+    """Sample a built model, and warn if the result needs care."""
+    cores = None if cores is None else whole_number("cores", cores, 1)
+    priors = assign_priors(model.targets, stated)
+    fit = Fit(model, stated, priors, settings, *run_engine(model, priors, settings, cores, shown=refresh != 0))
+    _warn_about(fit)
+    return fit
+
+
+def _warn_about(fit: Fit) -> None:
+    response, outcome = fit.model.response, fit.model.outcome
+    if not fit.settings.prior_only and response.events.sum() in (0, response.people.sum()):
+        warn(
+            f"{'Every' if response.events.sum() else 'No'} row has {outcome.definition}, so the outcome "
+            "never varies and the slopes come from the prior. Check the filters, and success=."
+        )
+    if not fit.diagnostics.ok:
+        warn(str(fit.diagnostics))
+
+
+def update(
+    fit: Fit,
+    formula: str | None = None,
+    newdata: Any = None,
+    prior: Priors = None,
+    *,
+    family: Family | None = None,
+    success: Any = None,
+    cores: int | None = None,
+    refresh: int | None = None,
+    **settings: Any,
+) -> Fit:
+    """Refit with a changed formula, data, priors or settings; everything else carries over.
+
+    In ``formula``, ``.`` stands for that side of the old one. A column that the fit doesn't hold needs
+    ``newdata``. A new prior replaces the old one for the same target. ``settings`` are `brm`'s ``chains``,
+    ``iter``, ``warmup``, ``seed``, ``sample_prior`` and ``engine``.
+
+    >>> bl.update(fit, ". ~ . + scale(sales)", newdata=people).formula
+    'promoted ~ scale(customer_rate) + factor(performance) + scale(sales)'
+    """
+    old, before = as_fit(fit).model, vars(fit.settings)
+    if unknown := [name for name in settings if name not in before]:
+        raise BayesLogitError(f"update() has no argument {listed(unknown)}. For other data, pass newdata=.")
+    chosen = check_settings(**before | ({"warmup": None} if "iter" in settings else {}) | settings)
+    text = fit.formula if formula is None else updated_formula(fit.formula, formula)
+    parsed = parse_formula(text)
+    needed = [parsed.outcome, *parsed.counts, *parsed.predictors]
+    if newdata is None and (absent := [name for name in needed if name not in old.data]):
+        raise BayesLogitError(
+            f"A fit holds only its own columns, and {listed(absent)} is not one. Pass the frame as newdata=."
+        )
+    if success is None and parsed.outcome == old.outcome.name and not parsed.trials:
+        success = old.outcome.success
+    model = build_model(text, old.data if newdata is None else newdata, family or old.family, success)
+    if newdata is None:
+        model = replace(model, rows=old.rows)
+    elif formula is not None and not (
+        len(model.data) == len(old.data)
+        and (len(model.rows.kept) != len(old.rows.kept) or np.array_equal(model.rows.kept, old.rows.kept))
+    ):
+        warn(
+            f"The rows used have changed: {len(old.data):,} before and {len(model.data):,} now. To compare "
+            "the two fits, refit both on the same rows."
+        )
+    return fit_model(model, carried_over(fit.stated_priors, as_priors(prior), model.targets), chosen, cores, refresh)
+
+
+def get_prior(formula: str, data: Any, family: Family = BERNOULLI, prior: Priors = None) -> pd.DataFrame:
+    """Each parameter of a model with the prior that it would get, without fitting.
+
+    >>> bl.get_prior("promoted ~ factor(performance)", people)["coef"].tolist()
+    ['', 'factorperformance2', 'factorperformance3', 'factorperformance4']
+    """
+    model = build_model(formula, data, family, with_outcome=False)
+    return prior_table(assign_priors(model.targets, as_priors(prior)))
+
+
+def prior_summary(fit: Fit) -> pd.DataFrame:
+    """Each parameter of a fit with the prior that it had, and whether that was the user's or a default.
+
+    >>> bl.prior_summary(fit).loc[0, "prior"]
+    'student_t(3, 0, 2.5)'
+    """
+    return prior_table(as_fit(fit).priors)
+
+
+def to_bambi(fit: Fit) -> Any:
+    """The unfitted ``bambi.Model`` that ``engine="pymc"`` samples.
+
+    Its data are the fit's design columns, so its coefficients mean exactly what ours do.
+
+    >>> bl.to_bambi(fit).family.name
+    'bernoulli'
+    """
+    return build_bridge(as_fit(fit).model, fit.priors).model

@@ -1,0 +1,102 @@
+"""Reading parameters from a fit, as brms's accessors do."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit.arrays import Floats, slices
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.fitting.fit import Fit, as_fit
+from bayeslogit.fitting.glm import GlmFit
+from bayeslogit.fitting.inference_data import effects_by_grouping
+from bayeslogit.fitting.printout import Summary, estimate_columns, estimate_table, estimates
+from bayeslogit.model.design import Grouping
+
+
+def summary(fit: Fit | GlmFit, width: float = 0.95) -> Summary | GlmFit:
+    """What ``print(fit)`` shows, with its tables as ``.fixed`` and ``.random``.
+
+    >>> list(bl.summary(fit).fixed.columns[-3:])
+    ['Rhat', 'Bulk_ESS', 'Tail_ESS']
+    """
+    return fit if isinstance(fit, GlmFit) else as_fit(fit).summary(width)
+
+
+def nobs(fit: Fit | GlmFit) -> int:
+    """The number of rows used."""
+    return len((fit if isinstance(fit, GlmFit) else as_fit(fit)).model.data)
+
+
+def fixef(fit: Fit | GlmFit, width: float = 0.95) -> pd.DataFrame:
+    """The population-level coefficients: Estimate, Est.Error, Q2.5 and Q97.5.
+
+    For a `glm` result the last two are ``CI2.5`` and ``CI97.5``, a Wald confidence interval.
+
+    >>> bl.fixef(fit).index[:3].tolist()
+    ['Intercept', 'scalecustomer_rate', 'factorperformance2']
+    """
+    if isinstance(fit, GlmFit):
+        return fit.wald_table(np.eye(len(fit.coefficients)), 0.0, fit.model.design.coefficient_names, width)
+    return estimate_table(as_fit(fit).draws.coefficients.T, fit.model.design.coefficient_names, width)
+
+
+def ranef(fit: Fit, width: float = 0.95) -> dict[str, pd.DataFrame]:
+    """For each grouping factor, how far each group is from the typical one, indexed by level and term.
+
+    >>> bl.ranef(multilevel)["manager_id"].index.names
+    FrozenList(['manager_id', 'term'])
+    """
+    tables = {}
+    for name, grouping in _groupings(fit).items():
+        terms, effects = effects_by_grouping(fit.model.design, fit.draws, grouping)
+        tables[name] = _by_level(grouping, dict(zip(terms, effects, strict=True)), {}, width)
+    return tables
+
+
+def coef(fit: Fit, width: float = 0.95) -> dict[str, pd.DataFrame]:
+    """For each grouping factor, each group's own coefficients: `fixef` plus `ranef`, draw by draw."""
+    tables = {}
+    for name, grouping in _groupings(fit).items():
+        terms, effects = effects_by_grouping(fit.model.design, fit.draws, grouping)
+        common = dict(zip(fit.model.design.coefficient_names, fit.draws.coefficients.T, strict=True))
+        tables[name] = _by_level(grouping, dict(zip(terms, effects, strict=True)), common, width)
+    return tables
+
+
+def VarCorr(fit: Fit, width: float = 0.95) -> dict[str, dict[str, pd.DataFrame]]:
+    """For each grouping factor, the ``"sd"`` table and, for correlated effects, ``"cor"`` and ``"cov"``.
+
+    >>> bl.VarCorr(multilevel)["manager_id"]["sd"].index.tolist()
+    ['Intercept']
+    """
+    found: dict[str, dict[str, dict[object, Floats]]] = {name: {"sd": {}, "cor": {}, "cov": {}} for name in _groupings(fit)}
+    for term, (sds, correlations) in zip(fit.model.design.groups, fit.draws.spreads(), strict=True):
+        own, names = found[term.grouping.name], [column.name for column in term.columns]
+        own["sd"].update(zip(names, sds.T, strict=True))
+        for a, b in itertools.product(range(len(names)), repeat=2) if len(names) > 1 else ():
+            own["cor"][names[a], names[b]] = correlations[:, a, b]
+            own["cov"][names[a], names[b]] = correlations[:, a, b] * sds[:, a] * sds[:, b]
+    return {
+        group: {kind: estimate_table(np.array(list(rows.values())), pd.Index(list(rows)), width) for kind, rows in own.items() if rows}
+        for group, own in found.items()
+    }
+
+
+def _groupings(fit: Fit) -> dict[str, Grouping]:
+    if not as_fit(fit).model.design.groupings:
+        raise BayesLogitError("This model has no group terms such as (1 | g). fixef(fit) has its coefficients.")
+    return fit.model.design.groupings
+
+
+def _by_level(grouping: Grouping, varying: dict[str, Floats], common: dict[str, Floats], width: float) -> pd.DataFrame:
+    columns, terms = estimate_columns(width), list(common | varying)
+    values = np.empty((len(grouping), len(terms), 4))
+    for index, term in enumerate(terms):
+        if term not in varying:
+            values[:, index] = estimates(common[term], width)
+            continue
+        for rows in slices(len(grouping), 200):
+            values[rows, index] = estimates(varying[term][rows] + common.get(term, 0), width)
+    rows_index = pd.MultiIndex.from_product([grouping.values, terms], names=[grouping.name, "term"])
+    return pd.DataFrame(values.reshape(-1, 4), index=rows_index, columns=columns)

@@ -1,0 +1,101 @@
+"""The record of a fit."""
+
+from __future__ import annotations
+
+import zlib
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit.arguments import whole_number
+from bayeslogit.arrays import Bools
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.fitting.inference_data import build_tree
+from bayeslogit.fitting.printout import Summary, summarise
+from bayeslogit.fitting.settings import Settings
+from bayeslogit.inference.diagnostics import Diagnostics
+from bayeslogit.model.linear import Draws
+from bayeslogit.model.links import Family
+from bayeslogit.model.model import Model
+from bayeslogit.priors.matching import Assignment
+from bayeslogit.priors.stated import Prior
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """A fitted model, from `brm`. It holds the model's own columns of the data and no others.
+
+    Use ``idata``, ``diagnostics``, ``formula``, ``family``, ``data`` and ``seed``; the rest is internal.
+    """
+
+    model: Model
+    stated_priors: tuple[Prior, ...]
+    priors: tuple[Assignment, ...]
+    settings: Settings
+    draws: Draws
+    diverging: Bools
+    diagnostics: Diagnostics
+    remembered: dict[str, Any] = field(default_factory=dict, init=False)
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        # Leaves caches out of a pickle.
+        return Fit, tuple(getattr(self, item.name) for item in fields(self) if item.init)
+
+    @property
+    def formula(self) -> str:
+        """The formula, with any ``.`` written out."""
+        return self.model.formula.text
+
+    @property
+    def family(self) -> Family:
+        """The family and link."""
+        return self.model.family
+
+    @property
+    def data(self) -> pd.DataFrame:
+        """A copy of the rows used, in the model's own columns, as they were read."""
+        return self.model.data.copy()
+
+    @property
+    def seed(self) -> int:
+        """The seed that gives these draws, whether or not one was passed."""
+        return self.settings.seed
+
+    @cached_property
+    def idata(self) -> Any:
+        """The draws as an ArviZ DataTree, under brms's names."""
+        return build_tree(self.model, self.draws, self.diverging, self.settings.chains)
+
+    def generator(self, purpose: str, seed: int | None) -> np.random.Generator:
+        """Random numbers for one purpose, from ``seed`` or else from the fit's own."""
+        entropy = self.seed if seed is None else whole_number("seed", seed, 0)
+        return np.random.default_rng([entropy, zlib.crc32(purpose.encode())])
+
+    def summary(self, width: float = 0.95) -> Summary:
+        """The same as ``summary(fit)``."""
+        return summarise(self.model, self.draws, self.settings, self.diagnostics, width)
+
+    def __repr__(self) -> str:
+        return str(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+
+def as_fit(fit: Any) -> Fit:
+    """The argument, if it is a `Fit`."""
+    if not isinstance(fit, Fit):
+        raise BayesLogitError(
+            f"Expected a fit from brm(), not {type(fit).__name__}. Check the order of the arguments."
+        )
+    return fit
+
+
+def as_posterior(fit: Any, job: str) -> Fit:
+    """The argument, if it is a `Fit` that has seen the outcome."""
+    if as_fit(fit).settings.prior_only:
+        raise BayesLogitError(f"{job} needs a posterior, and this fit has prior draws only. Refit without sample_prior.")
+    return fit

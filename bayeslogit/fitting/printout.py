@@ -1,0 +1,122 @@
+"""The summary of a fit, laid out as brms prints it."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit.arguments import proportion
+from bayeslogit.arrays import Floats
+from bayeslogit.fitting.settings import Settings
+from bayeslogit.inference.diagnostics import Diagnostics
+from bayeslogit.model.linear import Draws, named_parameters
+from bayeslogit.model.model import Model
+from bayeslogit.results import html_block
+from bayeslogit.words import level_name, percent
+
+
+def estimate_columns(width: float) -> list[str]:
+    """brms's names for a mean, a standard deviation and the ends of an interval."""
+    width = proportion("width", width)
+    return ["Estimate", "Est.Error", f"Q{50 * (1 - width):g}", f"Q{50 * (1 + width):g}"]
+
+
+def estimates(draws: Floats, width: float) -> Floats:
+    """Those four numbers for each row of an array with draws along its last axis."""
+    # Sorting is several times faster than the selection that np.quantile would run on unsorted draws.
+    ordered = np.sort(draws, axis=-1)
+    places = (draws.shape[-1] - 1) * np.array([1 - width, 1 + width]) / 2
+    below = ordered[..., places.astype(int)].astype(float)
+    ends = below + (ordered[..., np.ceil(places).astype(int)] - below) * (places % 1)
+    means = draws.mean(axis=-1, dtype=float, keepdims=True)
+    spread = np.sqrt(np.vecdot(centred := draws - means, centred) / max(draws.shape[-1] - 1, 1))
+    return np.concatenate([means, spread[..., None], ends], axis=-1)
+
+
+def estimate_table(draws: Floats, index: Any, width: float = 0.95) -> pd.DataFrame:
+    """The table of `estimates`."""
+    columns = estimate_columns(width)
+    return pd.DataFrame(estimates(draws, width), index=index, columns=columns)
+
+
+@dataclass(frozen=True, repr=False)
+class Summary:
+    """``fixed`` is the table of coefficients, and ``random`` has one table for each grouping factor."""
+
+    header: tuple[tuple[str, str], ...]
+    fixed: pd.DataFrame
+    random: dict[str, pd.DataFrame]
+    simplexes: pd.DataFrame
+    levels: dict[str, int]
+    footer: str
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A copy of the table of coefficients."""
+        return self.fixed.copy()
+
+    def _sections(self) -> list[tuple[str, pd.DataFrame]]:
+        sections = [(f"~{name} (Number of levels: {self.levels[name]})", table) for name, table in self.random.items()]
+        if sections:
+            sections[0] = (f"Multilevel Hyperparameters:\n{sections[0][0]}", sections[0][1])
+        sections.append(("Regression Coefficients:", self.fixed))
+        if len(self.simplexes):
+            sections.append(("Monotonic Simplex Parameters:", self.simplexes))
+        return [(title, _formatted(table)) for title, table in sections]
+
+    def _heading(self) -> str:
+        return "\n".join(f"{label:>7}: {text}" for label, text in self.header)
+
+    def __repr__(self) -> str:
+        tables = [f"{title}\n{table.to_string()}" for title, table in self._sections()]
+        return "\n\n".join([self._heading(), *tables, self.footer])
+
+    def _repr_html_(self) -> str:
+        tables = [f"<p><b>{escape(title)}</b></p>{table.to_html(border=0)}" for title, table in self._sections()]
+        return html_block(f"<pre>{escape(self._heading())}</pre>{''.join(tables)}<p>{escape(self.footer)}</p>")
+
+
+def _formatted(table: pd.DataFrame) -> pd.DataFrame:
+    def row(values: Sequence[float]) -> list[str]:
+        # A slope per dollar would otherwise print as 0.00.
+        places = int(np.clip(1 - np.floor(np.log10(values[1])), 2, 12)) if 0 < values[1] < 0.01 else 2
+        numbers = [f"{value:.{places}f}" for value in values[:4]]
+        return [*numbers, *(f"{v:.{p}f}" if np.isfinite(v) else "" for v, p in zip(values[4:], (2, 0, 0), strict=True))]
+
+    return pd.DataFrame([row(values) for values in table.to_numpy()], index=table.index, columns=table.columns)
+
+
+def summarise(model: Model, draws: Draws, settings: Settings, diagnostics: Diagnostics, width: float) -> Summary:
+    """Build the summary."""
+    design, named = model.design, named_parameters(model.design, draws)
+    table = estimate_table(np.array(list(named.values())), list(named), width)
+    table.columns = ["Estimate", "Est.Error", f"l-{level_name(width)} CI", f"u-{level_name(width)} CI"]
+    table = table.join(diagnostics.table)
+    random = {}
+    for group in design.groupings:
+        terms = [[c.name for c in term.columns] for term in design.groups if term.grouping.name == group]
+        labels = {f"sd_{group}__{name}": f"sd({name})" for names in terms for name in names}
+        for first, second in (pair for names in terms for pair in itertools.combinations(names, 2)):
+            labels[f"cor_{group}__{first}__{second}"] = f"cor({first},{second})"
+        random[group] = table.loc[list(labels)].rename(index=labels)
+    simplexes = table[table.index.str.startswith("simo_")].rename(index=lambda name: name.removeprefix("simo_"))
+    events, people = model.response.events.sum(), model.response.people.sum()
+    rate = f", {percent(events / people)}" if 0 < events < people else ""
+    dropped = f"; {model.rows.dropped:,} dropped for missing values" if model.rows.dropped else ""
+    header = (
+        ("Family", model.family.name),
+        ("Links", f"mu = {model.family.link}"),
+        ("Formula", model.formula.text),
+        ("Success", f"{model.outcome.definition} ({events:,.0f} of {people:,.0f}{rate})"),
+        ("Data", f"Number of observations: {len(model.data)}{dropped}"),
+        ("Draws", f"{settings.chains} chains, each with iter = {settings.iter}; warmup = {settings.warmup}; total post-warmup draws = {len(draws)}"),
+    )
+    footer = f"Draws were sampled using {diagnostics.sampler}. {diagnostics}"
+    if settings.prior_only:
+        footer = "These are draws from the prior only. The outcome was ignored."
+    fixed = table.iloc[: len(design.coefficient_names)].set_axis(design.coefficient_names)
+    return Summary(header, fixed, random, simplexes, {name: len(g) for name, g in design.groupings.items()}, footer)

@@ -1,0 +1,54 @@
+"""How a model is sampled."""
+
+import secrets
+from dataclasses import dataclass
+from typing import Any
+
+from bayeslogit import limits
+from bayeslogit.arguments import one_of, whole_number
+from bayeslogit.errors import BayesLogitError
+
+_FEWEST_DRAWS = 8
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The arguments of `brm` that decide the draws."""
+
+    chains: int
+    iter: int
+    warmup: int
+    seed: int
+    sample_prior: str
+    engine: str
+
+    @property
+    def draws(self) -> int:
+        """Kept draws in each chain."""
+        return self.iter - self.warmup
+
+    @property
+    def prior_only(self) -> bool:
+        """Whether the outcome was ignored."""
+        return self.sample_prior == "only"
+
+
+def check_settings(chains: Any, iter: Any, warmup: Any, seed: Any, sample_prior: Any, engine: Any) -> Settings:
+    """Settings from `brm`'s arguments, with a fresh seed if none was given."""
+    iter = whole_number("iter", iter, 1)
+    settings = Settings(
+        whole_number("chains", chains, 1, limits.CHAINS),
+        iter,
+        iter // 2 if warmup is None else whole_number("warmup", warmup, 0),
+        secrets.randbits(31) if seed is None else whole_number("seed", seed, 0),
+        one_of("sample_prior", sample_prior, ("no", "only")),
+        one_of("engine", engine, ("auto", "nuts", "pymc")),
+    )
+    if settings.draws < _FEWEST_DRAWS:
+        raise BayesLogitError(
+            f"iter={iter} with warmup={settings.warmup} keeps too few draws. iter counts the warm-up too, "
+            f"so make it at least {_FEWEST_DRAWS} more than warmup."
+        )
+    if (total := settings.chains * settings.draws) > limits.DRAWS:
+        raise BayesLogitError(f"That would keep {total:,} draws, and the limit is {limits.DRAWS:,}. Lower iter.")
+    return settings

@@ -1,0 +1,211 @@
+"""Saving and loading a fit as one netCDF file. docs/files.md describes the format."""
+
+import json
+import os
+import tempfile
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit.errors import BayesLogitError, warn
+from bayeslogit.fitting.fit import Fit, as_fit
+from bayeslogit.fitting.frame_storage import frame_from, frame_parts
+from bayeslogit.fitting.settings import Settings
+from bayeslogit.inference.diagnostics import judge
+from bayeslogit.model.design import Design, build_design
+from bayeslogit.model.formula import parse_formula
+from bayeslogit.model.linear import Draws
+from bayeslogit.model.links import Family
+from bayeslogit.model.model import Model
+from bayeslogit.model.outcome import Outcome
+from bayeslogit.model.rows import RowsUsed
+from bayeslogit.priors.distributions import Distribution
+from bayeslogit.priors.matching import Assignment, assign_priors
+from bayeslogit.priors.stated import Prior
+
+FORMAT_VERSION = 1
+_VERSION_KEY = "bayeslogit_format_version"
+_GROUP = "bayeslogit"
+# What HDF5, JSON and our own constructors raise on damaged bytes.
+_DAMAGE = (OSError, RuntimeError, LookupError, ValueError, TypeError, AttributeError)
+
+
+def save(fit: Fit, path: str | os.PathLike[str]) -> None:
+    """Write a fit to one netCDF file, which ArviZ can open too.
+
+    The file holds the model's own columns of every row used, so treat it as a personnel record. The write
+    is atomic, and replaces only a saved fit.
+
+    >>> bl.save(fit, folder / "promotion.nc")
+    >>> bl.load(folder / "promotion.nc").formula
+    'promoted ~ scale(customer_rate) + factor(performance)'
+    """
+    import xarray as xr
+
+    target = _writable(path)
+    arrays, record = _parts(as_fit(fit))
+    tree = replace(fit).idata  # a fresh tree, since users may add to their own
+    tree.attrs[_VERSION_KEY] = FORMAT_VERSION
+    arrays["record"] = np.frombuffer(json.dumps(record).encode(), dtype=np.uint8)
+    tree[_GROUP] = xr.Dataset({name: ([f"{name}_{axis}" for axis in range(a.ndim)], a) for name, a in arrays.items()})
+    checked = {node.path: {name: {"fletcher32": True} for name, v in node.data_vars.items() if v.size} for node in tree.leaves}
+    try:
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".bayeslogit-") as folder:
+            draft = Path(folder, "fit.nc")
+            tree.to_netcdf(draft, engine="h5netcdf", encoding=checked)
+            draft.chmod(target.stat().st_mode if target.exists() else 0o600)
+            with draft.open("r+b") as handle:
+                os.fsync(handle.fileno())
+            draft.replace(target)
+    except OSError as error:
+        raise BayesLogitError(f"Can't write {str(path)!r}: {error.strerror or error}. Choose another place.") from error
+
+
+def load(path: str | os.PathLike[str]) -> Fit:
+    """Read a fit written by `save`. No code in the file is run."""
+    import xarray as xr
+
+    _require_our_format(_resolved(path))
+    try:
+        with xr.open_datatree(_resolved(path), engine="h5netcdf", decode_times=False, decode_timedelta=False) as tree:
+            return _fit_from(tree)
+    except _DAMAGE as error:
+        raise BayesLogitError(f"{str(path)!r} is damaged ({error}). Restore it from a copy, or refit.") from error
+
+
+def reusable(
+    path: str | os.PathLike[str], model: Model, stated: tuple[Prior, ...], settings: Settings, any_seed: bool
+) -> Fit | None:
+    """The fit saved at ``path``, if it answers this very request. Raises if a fit couldn't be saved there."""
+    if not _writable(path).exists():
+        return None
+    saved, priors = load(path), assign_priors(model.targets, stated)
+    old = saved.model
+    same = {
+        "formula": replace(old.formula, text="", removed=()) == replace(model.formula, text="", removed=()) and old.family == model.family,
+        "data": old.outcome == model.outcome and _same_frame(old.data, model.data),
+        "priors": [item.distribution for item in saved.priors] == [item.distribution for item in priors],
+        "settings": saved.settings == (replace(settings, seed=saved.seed) if any_seed else settings),
+    }
+    if changed := [name for name, unchanged in same.items() if not unchanged]:
+        warn(f"The fit in {str(path)!r} differs in its {changed[0]}, so it is being refitted and replaced.")
+        return None
+    return replace(saved, model=model, stated_priors=stated, priors=priors)
+
+
+def _same_frame(one: pd.DataFrame, other: pd.DataFrame) -> bool:
+    (arrays, columns), (other_arrays, other_columns) = frame_parts(one), frame_parts(other)
+    return columns == other_columns and all(np.array_equal(arrays[name], other_arrays[name]) for name in arrays)
+
+
+def _resolved(path: Any) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise BayesLogitError(f"Expected the path of a file, such as 'fit.nc', not {type(path).__name__}.")
+    return Path(path).expanduser().resolve()
+
+
+def _writable(path: Any) -> Path:
+    target = _resolved(path)
+    if not target.parent.is_dir():
+        raise BayesLogitError(f"The folder {str(target.parent)!r} doesn't exist. Create it first.")
+    if target.exists():
+        try:
+            _require_our_format(target)
+        except BayesLogitError as error:
+            raise BayesLogitError(f"{error} It won't be overwritten: choose another name, or delete it.") from None
+    return target
+
+
+def _require_our_format(path: Path) -> None:
+    import h5py
+
+    if not path.is_file():
+        raise BayesLogitError(f"There is no file at {str(path)!r}.")
+    version = None
+    try:
+        if h5py.is_hdf5(path):
+            with h5py.File(path, "r") as file:
+                version = int(np.ravel(file.attrs[_VERSION_KEY])[0]) if _VERSION_KEY in file.attrs else None
+    except _DAMAGE as error:
+        raise BayesLogitError(f"{str(path)!r} is truncated, damaged or unreadable ({error}).") from error
+    if version is None:
+        raise BayesLogitError(f"{str(path)!r} is not a fit saved by bayeslogit.")
+    if version > FORMAT_VERSION:
+        raise BayesLogitError(
+            f"{str(path)!r} has format version {version}, from a newer bayeslogit; this one reads up to "
+            f"{FORMAT_VERSION}. Upgrade to open it."
+        )
+
+
+def _parts(fit: Fit) -> tuple[dict[str, Any], dict[str, Any]]:
+    model, draws, diagnostics = fit.model, fit.draws, fit.diagnostics
+    arrays, frame = frame_parts(model.data)
+    arrays |= {"kept": model.rows.kept, "index": model.anonymous_index.to_numpy(np.int64), "coefficients": draws.coefficients, "sds": draws.sds}
+    arrays |= {f"simplex{index}": simplex for index, simplex in enumerate(draws.simplexes)}
+    arrays |= {f"correlation{index}": matrix for index, matrix in enumerate(draws.correlations)}
+    arrays["diagnostics"] = diagnostics.table.to_numpy()
+    record = {
+        "formula": model.formula.text,
+        "family": asdict(model.family),
+        "outcome": asdict(model.outcome),
+        "frame": frame,
+        "rows": {name: value for name, value in vars(model.rows).items() if name != "kept"},
+        "learned": model.design.learned,
+        "layouts": model.design.layouts,
+        "stated_priors": [asdict(stated) for stated in fit.stated_priors],
+        "priors": [
+            {"stated": fit.stated_priors.index(item.stated) if item.stated else None, **asdict(item.distribution)}
+            for item in fit.priors
+        ],
+        "settings": asdict(fit.settings),
+        "diagnostics": {"parameters": diagnostics.table.index.tolist(), "sampler": diagnostics.sampler, "doubt": diagnostics.doubt},
+    }
+    return arrays, record
+
+
+def _fit_from(tree: Any) -> Fit:
+    arrays = {name: variable.to_numpy() for name, variable in tree[_GROUP].data_vars.items()}
+    record = json.loads(arrays["record"].tobytes())
+    data = frame_from(arrays, record["frame"], pd.Index(arrays["index"]))
+    layouts = [[tuple(map(tuple, product)) for product in layout] for layout in record["layouts"]]
+    design = build_design(parse_formula(record["formula"]), data, record["learned"], layouts)
+    rows = RowsUsed(arrays["kept"], **record["rows"])
+    model = Model(design, Family(**record["family"]), Outcome(**record["outcome"]), data, rows)
+    stated = tuple(Prior(**fields) for fields in record["stated_priors"])
+    priors = tuple(
+        Assignment(
+            target,
+            Distribution(saved["name"], tuple(saved["parameters"]), saved["low"], saved["high"]),
+            None if saved["stated"] is None else stated[saved["stated"]],
+        )
+        for target, saved in zip(model.targets, record["priors"], strict=True)
+    )
+    settings = Settings(**record["settings"])
+    draws = Draws(
+        arrays["coefficients"],
+        arrays["sds"],
+        tuple(arrays[f"simplex{index}"] for index in range(len(design.monotonic))),
+        tuple(arrays[f"correlation{index}"] for index in range(sum(len(t.columns) > 1 for t in design.groups))),
+        _effects_from(tree["posterior"], design),
+    )
+    diverging = tree["sample_stats"]["diverging"].to_numpy().ravel()
+    saved = record["diagnostics"]
+    table = pd.DataFrame(arrays["diagnostics"], index=saved["parameters"], columns=["Rhat", "Bulk_ESS", "Tail_ESS"])
+    diagnostics = judge(table, settings.chains, saved["sampler"], int(diverging.sum()), saved["doubt"])
+    return Fit(model, stated, priors, settings, draws, diverging, diagnostics)
+
+
+def _effects_from(posterior: Any, design: Design) -> tuple[Any, ...]:
+    """The group effects are large, so they are stored once, where ArviZ looks for them."""
+    stored = {variable.attrs["grouping"]: variable for variable in posterior.data_vars.values() if "grouping" in variable.attrs}
+    used = dict.fromkeys(stored, 0)
+    effects = []
+    for term in design.groups:
+        group, width = list(design.groupings).index(term.grouping.name), len(term.columns)
+        values = stored[group][..., used[group] : used[group] + width].to_numpy()
+        used[group] += width
+        effects.append(np.ascontiguousarray(values.transpose(3, 2, 0, 1)).reshape(width, len(term.grouping), -1))
+    return tuple(effects)

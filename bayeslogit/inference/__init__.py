@@ -1,0 +1,1 @@
+"""The posterior density and the samplers. Works on arrays and knows nothing of a Fit."""

@@ -1,0 +1,103 @@
+"""The one log posterior that every sampler uses, in coordinates where it is nearly standard normal."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayeslogit.arrays import Floats, slices
+from bayeslogit.inference.effects import CorrelatedEffects, ScalarEffects
+from bayeslogit.inference.likelihood import Likelihood
+from bayeslogit.inference.parameters import Parameters
+
+
+@dataclass(frozen=True)
+class Block:
+    """One group term's quadratic likelihood, given the slopes and the effects of the blocks before it.
+
+    Its pull is ``pull + slopes @ by_slope``, plus ``matrix @ effects[where]`` for each coupling.
+    """
+
+    term: int
+    where: slice
+    curvature: Floats
+    pull: Floats
+    by_slope: Floats
+    couplings: tuple[tuple[slice, Any, Any], ...]  # where, the matrix, its transpose
+
+
+class Evaluation(NamedTuple):
+    """What was asked of `Density.evaluate`, with the unconstrained parameters and the group effects."""
+
+    log_density: Any
+    gradient: Any
+    free: Floats
+    effects: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Density:
+    """A point is ``z``, with parameters ``centre + root @ z``, followed by the noise of the group effects."""
+
+    likelihood: Likelihood
+    parameters: Parameters
+    centre: Floats
+    root: Floats
+    blocks: tuple[Block, ...] = ()
+
+    @cached_property
+    def size(self) -> int:
+        """The number of coordinates."""
+        return len(self.centre) + sum(len(block.pull) for block in self.blocks)
+
+    @property
+    def batch(self) -> int:
+        """How many points to evaluate at once. It depends on the data alone, and so do the draws."""
+        return 64 if not self.likelihood.groups else 4 if len(self.likelihood) < 15_000 else 2
+
+    def moved(self, shift: Floats, stretch: Floats) -> "Density":
+        """The same posterior in coordinates ``new`` such that ``z = shift + stretch @ new``."""
+        return replace(self, centre=self.centre + self.root @ shift, root=self.root @ stretch)
+
+    def evaluate(self, z: Floats, value: bool = True, gradient: bool = False, rough: bool = False) -> Evaluation:
+        """The log density of a batch of points, its gradient, or both. Far-out points give inf or NaN."""
+        with np.errstate(all="ignore"):
+            return self._evaluate(z, value, gradient, rough)
+
+    def evaluate_many(self, z: Floats, value: bool = True, gradient: bool = False) -> Evaluation:
+        """As `evaluate`, a batch at a time."""
+        parts = [self.evaluate(z[rows], value, gradient) for rows in slices(len(z), self.batch)]
+        return Evaluation(*(None if part[0] is None else np.concatenate(part) for part in zip(*parts, strict=True)))
+
+    def _evaluate(self, z: Floats, value: bool, gradient: bool, rough: bool) -> Evaluation:
+        top = len(self.centre)
+        point = self.parameters.constrain(self.centre + z[:, :top] @ self.root.T)
+        noise = z[:, top:]
+        effects: Any = np.empty(noise.shape) if self.blocks else None
+        states = []
+        for block in self.blocks:
+            pull = point.slopes @ block.by_slope + block.pull
+            for where, matrix, _ in block.couplings:
+                pull += (matrix @ effects[:, where].T).T
+            kind = ScalarEffects if len(block.curvature) == 1 else CorrelatedEffects
+            states.append(kind(block.curvature, point.scales[block.term], pull, noise[:, block.where]))
+            effects[:, block.where] = states[-1].values
+        if not (value or gradient):
+            return Evaluation(None, None, point.free, effects)
+
+        total, by_slope, by_effect = self.likelihood.evaluate(point.slopes, effects, value, gradient, rough)
+        log_density = result = None
+        if value:
+            log_density = total + self.parameters.log_prior(point) + sum(state.log_density() for state in states)
+        if gradient:
+            result = np.empty(z.shape)
+            by_scale: list[Any] = [None] * len(states)
+            for block, state in zip(self.blocks[::-1], states[::-1], strict=True):
+                by_scale[block.term], by_pull, by_noise = state.gradients(by_effect[:, block.where])
+                result[:, top:][:, block.where] = by_noise
+                by_slope = by_slope + by_pull @ block.by_slope.T
+                for where, _, transposed in block.couplings:
+                    by_effect[:, where] += (transposed @ by_pull.T).T
+            result[:, :top] = self.parameters.gradient(point, by_slope, by_scale) @ self.root
+        return Evaluation(log_density, result, point.free, effects)

@@ -1,0 +1,167 @@
+"""Trying the samplers from the cheapest up, until one gives draws that pass its gate."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayeslogit.arrays import Bools, Floats
+from bayeslogit.inference.density import Density
+from bayeslogit.inference.diagnostics import RHAT_LIMIT, Diagnostics, judge, measure
+from bayeslogit.inference.independence import sample_independently
+from bayeslogit.inference.likelihood import Likelihood
+from bayeslogit.inference.modes import Modes, find_modes
+from bayeslogit.inference.nuts import sample_nuts
+from bayeslogit.inference.parameters import Parameters
+from bayeslogit.inference.run import Job, Run
+from bayeslogit.inference.split_hmc import SplitSampler, Trace
+from bayeslogit.inference.whitening import whiten
+from bayeslogit.model.design import Design
+from bayeslogit.model.linear import Draws, named_effects, named_parameters
+from bayeslogit.model.model import Model
+from bayeslogit.priors.matching import Assignment
+
+SAMPLERS = ("independence", "split HMC", "NUTS")
+_EFFECTS_CHECKED = 8
+_MOST_THINNING = 10
+_MINOR_MODE = 1e-3
+
+
+class Sample(NamedTuple):
+    """Draws with their verdict."""
+
+    draws: Draws
+    diverging: Bools
+    diagnostics: Diagnostics
+
+
+def assess(design: Design, draws: Draws, diverging: Bools, chains: int, sampler: str, doubt: str = "") -> Sample:
+    """Diagnose the draws of any engine."""
+    table = measure(named_parameters(design, draws) | named_effects(design, draws, _EFFECTS_CHECKED), chains)
+    return Sample(draws, diverging, judge(table, chains, sampler, int(diverging.sum()), doubt))
+
+
+def locate(model: Model, priors: Sequence[Assignment], rng: np.random.Generator, kept: Any = None) -> Modes:
+    """The posterior's modes, given all rows, or given the share of each row that is ``kept``."""
+    response = model.response if kept is None else model.response.reweighted(kept)
+    likelihood = Likelihood(model.predictors, response, model.link, model.column_means)
+    return find_modes(likelihood, Parameters(priors, [len(term.columns) for term in model.design.groups]), rng)
+
+
+def doubt_about(modes: Modes, elsewhere: Draws | None = None) -> str:
+    """Why draws from around one mode would mislead, or nothing.
+
+    ``elsewhere`` are draws from an engine that chose its own start, and may have found a light mode.
+    """
+    main, strayed = modes.densities[0], False
+    if elsewhere is not None and modes.found > 1:
+        errors = np.linalg.norm(main.root, axis=1)
+        ends = main.parameters.constrain(main.centre + np.outer([-3, 3], errors)).scalars
+        values = np.median(np.hstack([elsewhere.coefficients, elsewhere.sds]), axis=0)
+        slopes = [i for i in modes.culprits if main.parameters.priors[i].target.class_ != "Intercept"]
+        strayed = not slopes or any(not ends[:, i].min() <= values[i] <= ends[:, i].max() for i in slopes)
+    if modes.shares[1:].sum() < _MINOR_MODE and not strayed:
+        return ""
+    priors = [modes.densities[0].parameters.priors[index] for index in modes.culprits[:3]]
+    named = " and ".join(f"{item.distribution} on {item.label}" for item in priors)
+    return (
+        f"the posterior has more than one peak, because the prior {named} is at odds with the data; "
+        "widen that prior, or make it normal"
+    )
+
+
+def sample_posterior(model: Model, modes: Modes, job: Job, samplers: Sequence[str] = SAMPLERS) -> Sample | None:
+    """The first run that passes. NUTS always answers, so None means that it was not among ``samplers``."""
+    density = modes.densities[0]
+    if not density.blocks and len(modes.densities) == 1:
+        density = whiten(density, job.rng)
+
+    def finish(run: Run, sampler: str, doubt: str = "") -> Sample:
+        return assess(model.design, _draws(model, density.parameters, run), run.diverging, job.chains, sampler, doubt)
+
+    if "independence" in samplers and not density.blocks:
+        run = sample_independently([density, *modes.densities[1:]], modes.shares, job)
+        if run and _shortfall(sample := finish(run, "independence"), job) <= 1:
+            return sample
+    doubt = doubt_about(modes)
+    if "split HMC" in samplers and (found := _by_split_hmc(density, job, lambda run: finish(run, "split HMC", doubt))):
+        return found
+    if "NUTS" not in samplers:
+        return None
+    return _by_nuts(density, job, lambda run: finish(run, "NUTS", doubt))
+
+
+def _by_split_hmc(density: Density, job: Job, finish: Callable[[Run], Sample]) -> Sample | None:
+    sampler = SplitSampler(density, job)
+    acceptances: Iterator[float] = iter([0.96, 0.99])
+    if not sampler.warm_up(0.87):
+        return None
+    thin = 1
+    for _ in range(5):
+        trace = sampler.sample(thin)
+        if not _is_smooth(trace):
+            del trace
+            sampler.steps *= 1.5
+            if not ((acceptance := next(acceptances, None)) and sampler.warm_up(acceptance)):
+                return None
+            continue
+        sample = finish(trace.run)
+        if (shortfall := _shortfall(sample, job)) <= 1:
+            return sample
+        del trace, sample
+        if thin == _MOST_THINNING:
+            return None
+        thin = math.ceil(min(1.3 * thin * shortfall, _MOST_THINNING))
+    return None
+
+
+def _is_smooth(trace: Trace) -> bool:
+    """A place that chains can't step into would be missing from the draws, with nothing else to show it."""
+    return not trace.run.diverging.any() and trace.large_error_share <= 0.002 and trace.longest_stall <= 20
+
+
+def _by_nuts(density: Density, job: Job, finish: Callable[[Run], Sample]) -> Sample:
+    settings, thin = [(250, 0.85), (600, 0.95), (1000, 0.995)], 1
+    for attempt in range(3):
+        tune, acceptance = settings[0]
+        sample = finish(sample_nuts(density, job, tune, acceptance, thin))
+        shortfall = _shortfall(sample, job)
+        if attempt == 2 or (shortfall <= 1 and not sample.diverging.any()) or sample.diagnostics.doubt:
+            break
+        if sample.diverging.any() or attempt == 0:
+            settings.pop(0)
+        if shortfall > 1:
+            thin = math.ceil(min(1.3 * thin * shortfall, 4))
+        del sample
+    return sample
+
+
+def _shortfall(sample: Sample, job: Job) -> float:
+    """How many times more effective draws are wanted: 3 in 10 for coefficients, 3 in 20 for the rest."""
+    table = sample.diagnostics.table
+    wanted = np.where(table.index.str.startswith(("b_", "bsp_")), 0.3, 0.15) * min(job.total, 8000)
+    ess = np.nan_to_num(table[["Bulk_ESS", "Tail_ESS"]].to_numpy().min(axis=1), nan=1.0)
+    # A short run's R-hat is noisy however good the sampler is.
+    agrees = sample.diagnostics.max_rhat <= max(RHAT_LIMIT, 1 + 20 / job.total)
+    return max(float((wanted / ess).max()), 0.0 if agrees else 1.5) if job.draws >= 50 else 0.0
+
+
+def _draws(model: Model, parameters: Parameters, run: Run) -> Draws:
+    point = parameters.constrain(run.free)
+    coefficients, sds = np.split(point.scalars, [parameters.n_coefficients], axis=1)
+    effects = []
+    if run.effects is not None:
+        shapes = [(len(term.columns), len(term.grouping)) for term in model.design.groups]
+        parts = np.split(run.effects, np.cumsum([math.prod(shape) for shape in shapes])[:-1])
+        effects = [part.reshape(*shape, -1) for part, shape in zip(parts, shapes, strict=True)]
+    correlations = tuple(root @ root.swapaxes(1, 2) for root in point.roots)
+    return Draws(uncentred(model, coefficients), sds.copy(), tuple(point.simplexes), correlations, tuple(effects))
+
+
+def uncentred(model: Model, coefficients: Floats) -> Floats:
+    """Coefficients with the intercept moved from average predictors to zero."""
+    width = len(model.design.columns)
+    result = coefficients.copy()
+    result[:, 0] -= coefficients[:, :width] @ model.column_means[:width]
+    return result

@@ -1,0 +1,105 @@
+"""Finding coordinates in which the posterior is close to standard normal."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from bayeslogit.arrays import Floats
+from bayeslogit.inference.blocks import build_blocks
+from bayeslogit.inference.density import Density
+from bayeslogit.inference.likelihood import Likelihood
+from bayeslogit.inference.newton import Mode
+from bayeslogit.inference.parameters import Parameters
+
+_LARGEST_ROW_MOVE = 1.5
+
+
+def at_mode(likelihood: Likelihood, parameters: Parameters, mode: Mode) -> Density:
+    """The density whitened by the curvature at the mode, with a cautious first scale for group spreads."""
+    return Density(likelihood, parameters, mode.free, mode.root * np.where(parameters.is_spread, 0.1, 1)[:, None])
+
+
+def whiten(density: Density, rng: np.random.Generator, tick: Callable[[], object] = lambda: None) -> Density:
+    """Move the coordinates from the mode to where the mass is.
+
+    Each round is a Newton step on the log density averaged over fixed standard normal points, so skew,
+    cusps and the uncertainty of group effects all count. With groups it alternates with refitting their blocks.
+    """
+    top, rows = len(density.centre), len(density.likelihood)
+    pairs = int(np.clip(200_000 // rows, 8, 32))
+    frames = [np.linalg.qr(rng.standard_normal((top, top)))[0] for _ in range(-(-pairs // top))]
+    directions = np.vstack(frames) * np.sqrt(top)
+    groups = _GroupFit(density, rng, pairs) if density.likelihood.groups else None
+    noise = rng.standard_normal((len(directions), groups.size if groups else 0))
+    noise[1::2] = -noise[:-1:2]
+    points = np.block([[directions, noise], [-directions, noise]])
+    for _ in range(20 if groups else 5):
+        tick()
+        if groups:
+            density = groups.refit(density)
+        density, settled = _newton_step(density, points, directions)
+        if settled:
+            break
+    return groups.refit(density) if groups else density
+
+
+def _newton_step(density: Density, points: Floats, directions: Floats) -> tuple[Density, bool]:
+    top = len(density.centre)
+    here = density.evaluate_many(points, gradient=True)
+    if not (np.isfinite(here.log_density).all() and np.isfinite(here.gradient).all()):
+        return density.moved(np.zeros(top), 0.3 * np.eye(top)), False
+    forward, backward = np.split(here.gradient[:, :top], 2)
+    curvature = directions.T @ (backward - forward) / (2 * len(directions))
+    values, vectors = np.linalg.eigh((curvature + curvature.T) / 2)
+    # One point against a steep wall would otherwise shrink the coordinates to nothing.
+    values = np.clip(np.abs(values), 0.1, 100)
+    step = vectors @ (here.gradient[:, :top].mean(axis=0) @ vectors / values)
+    stretch = (vectors / np.sqrt(values)) @ vectors.T
+    if np.linalg.norm(step) < 0.15 * np.sqrt(top) and np.abs(np.log(values)).max() < 0.5:
+        return density.moved(step, stretch), True
+    transformed = density.parameters.is_transformed
+    step /= max(1, np.abs(density.root @ step)[transformed].max(initial=0))
+    for _ in range(8):
+        if density.moved(step, np.eye(top)).evaluate_many(points).log_density.mean() > here.log_density.mean():
+            break
+        step /= 2
+    else:
+        step *= 0
+    return density.moved(step, stretch), False
+
+
+class _GroupFit:
+    """Working weights averaged over the uncertainty in each row's group effect, which a mode ignores."""
+
+    def __init__(self, density: Density, rng: np.random.Generator, pairs: int) -> None:
+        self.size = sum(matrix.shape[1] for matrix in density.likelihood.memberships)
+        noise = rng.standard_normal((2 * (pairs // 4), self.size))
+        self.points = np.hstack([np.zeros((2 * len(noise), len(density.centre))), np.vstack([noise, -noise])])
+        slopes = density.parameters.constrain(density.centre[None]).slopes
+        self.etas = density.likelihood.eta(slopes, None)
+
+    def refit(self, density: Density) -> Density:
+        likelihood, link = density.likelihood, density.likelihood.link
+        point = density.parameters.constrain(density.centre[None])
+        common = likelihood.eta(point.slopes, None)[0]
+        for _ in range(12):
+            if density.blocks and self._follow(density, common) and _:
+                break
+            weights = likelihood.counts * link.information(self.etas).mean(axis=0)
+            pulls = likelihood.counts * link.score(self.etas, likelihood.sign).mean(axis=0)
+            pulls += weights * (self.etas.mean(axis=0) - common)
+            blocks = build_blocks(likelihood, weights, pulls, point.slopes[0], [scale[0] for scale in point.scales])
+            density = replace(density, blocks=blocks)
+        return density
+
+    def _follow(self, density: Density, common: Floats) -> bool:
+        """Move the rows towards the blocks' fit, in steps short enough to trust. True if they got there."""
+        effects = density.evaluate_many(self.points, value=False).effects
+        etas, start = np.tile(common, (len(effects), 1)), 0
+        for matrix in density.likelihood.memberships:
+            etas += (matrix @ effects[:, start : start + matrix.shape[1]].T).T
+            start += matrix.shape[1]
+        move = etas.mean(axis=0) - self.etas.mean(axis=0)
+        self.etas = etas + (np.clip(move, -_LARGEST_ROW_MOVE, _LARGEST_ROW_MOVE) - move)
+        return bool(np.quantile(np.abs(move), 0.999) < 0.5)

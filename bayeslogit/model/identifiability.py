@@ -1,0 +1,79 @@
+"""What the data can't pin down: constant or repeated columns, collinearity and separation."""
+
+import numpy as np
+
+from bayeslogit.arrays import Bools, Floats, slices
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.model.design import Design
+from bayeslogit.model.outcome import Response
+
+_ROWS_PER_ROUND = 300
+
+
+def _correlations(matrix: Floats, centre: bool) -> Floats:
+    means = matrix.mean(axis=1, keepdims=True) if centre else 0.0
+    blocks = (matrix[:, rows] - means for rows in slices(matrix.shape[1], 20_000))
+    products = sum((block @ block.T for block in blocks), np.zeros((len(matrix),) * 2))
+    lengths = np.sqrt(np.diag(products))
+    lengths[lengths == 0] = 1
+    return products / np.outer(lengths, lengths)
+
+
+def refuse_redundant_columns(design: Design, matrix: Floats) -> None:
+    """Refuse a predictor that is constant, or that repeats another.
+
+    An interaction may do either, since a cell can be empty by chance; its prior then stands alone.
+    """
+    single = [index for index, column in enumerate(design.columns) if len(column.product) == 1]
+    if not single:
+        return
+    values = matrix[single[0] : single[-1] + 1]
+    names = [design.columns[index].typed for index in single]
+    low, high = values.min(axis=1), values.max(axis=1)
+    for index in np.flatnonzero(high - low <= 1e-13 * np.abs(high)):
+        raise BayesLogitError(f"{names[index]!r} is constant: it is {high[index]:g} in every row used. Remove it.")
+    for index in np.flatnonzero((np.maximum(-low, high) > 1e25) | (high - low < 1e-25)):
+        raise BayesLogitError(f"{names[index]!r} has values too extreme to work with. Rescale it.")
+    atoms = [design.columns[index].product[0][0] for index in single]
+    alike = np.abs(_correlations(values, centre=design.formula.intercept)) > 1 - 1e-12
+    for first, second in np.argwhere(np.triu(alike, 1)):
+        # Factors with many levels may share one by chance, as when one department fills one site.
+        whole = all(alike[row][np.equal(atoms, atoms[first])].any() for row in np.flatnonzero(np.equal(atoms, atoms[second])))
+        if atoms[first] != atoms[second] and whole and atoms.count(atoms[first]) == atoms.count(atoms[second]):
+            raise BayesLogitError(
+                f"{names[second]!r} is a duplicate of {names[first]!r}: one is a rescaled copy of the "
+                "other, so the data can't tell them apart. Remove one."
+            )
+
+
+def collinear_columns(matrix: Floats) -> Bools:
+    """Which columns take part in an exact linear dependence."""
+    values, vectors = np.linalg.eigh(_correlations(matrix, centre=False))
+    return (np.abs(vectors[:, values < 1e-13 * max(len(matrix), 10)]) > 1e-4).any(axis=1)
+
+
+def separating_columns(matrix: Floats, response: Response, can_fall: Bools | None = None, can_rise: Bools | None = None) -> Bools:
+    """Which coefficients can run off to infinity while the likelihood only rises. All False if none can.
+
+    A linear program looks for such a direction on a few rows, and adds the rows that refute its answer.
+    """
+    from scipy.optimize import linprog
+
+    yes, no = response.events > 0, response.people > response.events
+    rows = np.concatenate([np.flatnonzero(yes), np.flatnonzero(no)])
+    signs = np.repeat([1.0, -1.0], [yes.sum(), no.sum()])
+    sizes = np.maximum(np.maximum(matrix.max(axis=1), -matrix.min(axis=1)), 1e-300)
+    gain = matrix @ (yes.astype(float) - no) / sizes
+    free = np.ones(len(matrix))
+    bounds = np.column_stack([-free * (free if can_fall is None else can_fall), free * (free if can_rise is None else can_rise)])
+    active = np.unique(np.linspace(0, len(rows) - 1, _ROWS_PER_ROUND + 4 * len(matrix)).astype(int))
+    while True:
+        margins = (matrix[:, rows[active]] * signs[active]).T / sizes
+        direction = linprog(-gain, A_ub=-margins, b_ub=np.zeros(len(active)), bounds=bounds).x
+        if direction is None:
+            return np.zeros(len(matrix), dtype=bool)
+        everyone = ((direction / sizes) @ matrix)[rows] * signs
+        refuting = np.setdiff1d(np.flatnonzero(everyone < -1e-9), active)
+        if not len(refuting):
+            return (np.abs(direction) > 1e-6) & (everyone.max() > 1e-6)
+        active = np.union1d(active, refuting[np.argsort(everyone[refuting])[:_ROWS_PER_ROUND]])

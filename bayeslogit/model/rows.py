@@ -1,0 +1,201 @@
+"""Choosing the rows and columns that a model uses, from the fitted frame and from new data."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit.arrays import Bools
+from bayeslogit.errors import BayesLogitError, listed, warn
+from bayeslogit.model import cleaning
+from bayeslogit.model.expressions import compared_level
+from bayeslogit.model.formula import Formula
+from bayeslogit.model.frames import as_series, take_column
+from bayeslogit.model.levels import Levels
+from bayeslogit.model.outcome import Outcome, find_outcome, read_response, read_trials
+from bayeslogit.words import counted
+
+
+@dataclass(frozen=True)
+class RowsUsed:
+    """Which rows of the given frame were kept, and the known outcomes among those that were not."""
+
+    kept: Bools
+    missing: dict[str, int]
+    dropped_events: float = 0.0
+    dropped_others: float = 0.0
+
+    @property
+    def dropped(self) -> int:
+        """How many rows were dropped."""
+        return int((~self.kept).sum())
+
+    def align(self, values: Any, argument: str) -> pd.Series:
+        """A column from outside the model, matched by position, without the dropped rows."""
+        column = as_series(values, argument)
+        if len(column) != len(self.kept):
+            raise BayesLogitError(
+                f"{argument} has {len(column):,} values, but the frame given to brm had {len(self.kept):,} "
+                "rows. Pass a column of that frame; rows that the fit dropped are dropped from it too."
+            )
+        return cleaning.without_blanks(column.iloc[self.kept].reset_index(drop=True))
+
+
+def read_data(
+    formula: Formula, frame: pd.DataFrame, success: Any = None, with_outcome: bool = True
+) -> tuple[pd.DataFrame, Outcome, RowsUsed]:
+    """The model's own columns, cleaned, in the complete rows. Without the outcome it is never looked at."""
+    for name in formula.removed:
+        take_column(frame, name)
+    names = [*([formula.outcome] if with_outcome else []), *formula.counts, *formula.predictors]
+    raw = {name: take_column(frame, name) for name in names}
+    gaps = {name: column.isna().to_numpy() for name, column in raw.items()}
+    kept = ~np.any([np.zeros(len(frame), dtype=bool), *gaps.values()], axis=0)
+    missing = {name: int(gap.sum()) for name, gap in gaps.items() if gap.any()}
+    by_column = ", ".join(f"{name}: {count:,}" for name, count in missing.items())
+    if not kept.any():
+        cause = f"every row has a missing value ({by_column})" if missing else "the frame is empty"
+        raise BayesLogitError(f"No rows are left to fit: {cause}. Check the filters, or drop such columns.")
+    _require_weights(formula, gaps)
+
+    outcome = Outcome(formula.outcome)
+    if formula.trials and success is not None:
+        raise BayesLogitError("success= is for a yes/no column. With trials(), the column counts successes.")
+    if with_outcome and not formula.trials:
+        outcome = find_outcome(raw[formula.outcome], success)
+    roles = _roles(formula)
+    columns = {name: column if kept.all() else column[kept] for name, column in raw.items()}
+    clean = {name: _clean(columns[name], roles[name]) for name in names if name != formula.outcome}
+    if with_outcome:
+        clean = {outcome.name: _clean_outcome(outcome, columns[outcome.name])} | clean
+    # A copy, so that later edits to the caller's frame can't reach the fit.
+    data = pd.DataFrame({name: column.array.copy() for name, column in clean.items()}, index=frame.index[kept], copy=False)
+    _check_predictors(formula, data, roles)
+
+    events = others = 0.0
+    if missing:
+        warn(f"Dropped {counted((~kept).sum(), 'row')} of {len(kept):,} for missing values ({by_column}).")
+        known = ~kept & ~np.any([gaps[name] for name in names[: 1 + len(formula.counts)]], axis=0)
+        if with_outcome and known.any():
+            lost = {name: cleaning.as_numbers(raw[name][known]) for name in formula.counts}
+            response = read_response(formula, outcome, pd.DataFrame(lost | {outcome.name: raw[outcome.name][known]}))
+            events, others = response.events.sum(), (response.people - response.events).sum()
+    return data, outcome, RowsUsed(kept, missing, float(events), float(others))
+
+
+def _require_weights(formula: Formula, gaps: dict[str, Bools]) -> None:
+    for name in formula.weights.names() if formula.weights else ():
+        lacking = gaps[name] & ~np.any([gap for other, gap in gaps.items() if other != name], axis=0)
+        if lacking.any():
+            raise BayesLogitError(
+                f"The weight {name!r} is missing in {counted(lacking.sum(), 'row')}. Fill it in, or drop "
+                "those rows."
+            )
+
+
+def _roles(formula: Formula) -> dict[str, set[str]]:
+    """How the formula uses each column: as found, as a number, as levels, as steps or as a group."""
+    roles: dict[str, set[str]] = defaultdict(set)
+    for node in (*formula.atoms, *formula.offsets, *filter(None, [formula.trials, formula.weights])):
+        if node.kind == "name":
+            roles[node.value].add("found")
+        elif node.is_call("factor", "mo") and node.children[0].kind == "name":
+            roles[node.children[0].value].add("levels" if node.value == "factor" else "steps")
+        elif node.is_call("group_mean"):
+            roles[node.children[0].value].add("found")
+            roles[node.children[1].value].add("group")
+        else:
+            compared = {level[0] for part in node.walk() if (level := compared_level(part))}
+            for name in node.names():
+                roles[name].add("compared" if name in compared else "number")
+    for group in formula.groups:
+        for name in group.factors:
+            roles[name].add("group")
+    return roles
+
+
+def _clean(column: pd.Series, roles: set[str]) -> pd.Series:
+    is_factor = isinstance(column.dtype, pd.CategoricalDtype) or pd.api.types.is_bool_dtype(column)
+    if "number" in roles and not is_factor:
+        clean = cleaning.as_numbers(column)
+    elif roles & {"found", "compared", "number"}:
+        clean = cleaning.as_found(column)
+    else:
+        clean = cleaning.as_steps(column) if "steps" in roles else cleaning.as_factor(column)
+    if not isinstance(clean.dtype, pd.CategoricalDtype):
+        _require_finite(clean, "data")
+    return clean
+
+
+def _clean_outcome(outcome: Outcome, column: pd.Series) -> pd.Series:
+    successes = outcome.successes(column)
+    if outcome.is_count:
+        return pd.Series(successes)
+    if outcome.failure is None:
+        return pd.Series([outcome.success] * len(column))
+    return pd.Series(pd.Series([outcome.failure, outcome.success]).array.take(successes.astype(int)))
+
+
+def _check_predictors(formula: Formula, data: pd.DataFrame, roles: dict[str, set[str]]) -> None:
+    people = float(read_trials(formula, data).sum()) if not formula.weights else np.inf
+    for atom in formula.atoms:
+        inner = atom.children[0] if atom.is_call("factor", "scale") else atom
+        if inner.kind == "name":
+            cleaning.refuse_identifier(data[inner.value], people)
+        for name, value in filter(None, map(compared_level, atom.walk())):
+            if isinstance(data[name].dtype, pd.CategoricalDtype):
+                Levels.of(data[name]).known_codes(pd.Series([value]), name)
+    for name in (name for name, role in roles.items() if "group" in role):
+        values = Levels.of(data[name]).values
+        if len(values) == 1:
+            raise BayesLogitError(f"The group {name!r} has one level, {values[0]!r}. Remove its term.")
+        if any(isinstance(value, float) for value in values):
+            raise BayesLogitError(
+                f"The group {name!r} looks continuous ({listed(values, 3)}). A group is an id or a name. "
+                f"For a slope, write + {name}; if these really are ids, make them whole numbers."
+            )
+
+
+def _require_finite(column: pd.Series, argument: str) -> None:
+    if column.dtype.kind == "f" and (infinite := np.isinf(column.to_numpy())).any():
+        raise BayesLogitError(
+            f"In {argument}, column {column.name!r} is infinite in {counted(infinite.sum(), 'row')}. "
+            "Correct or drop them."
+        )
+
+
+def read_new_data(
+    frame: pd.DataFrame, fitted: pd.DataFrame, names: Iterable[str], argument: str = "newdata"
+) -> pd.DataFrame:
+    """Columns of new data, as the kind that each was in the fitted data. None may be missing."""
+    if not len(frame):
+        raise BayesLogitError(f"{argument} has no rows. Check the filter that made it.")
+    columns = {}
+    for name in names:
+        column = take_column(frame, name, argument)
+        if column.hasnans:
+            raise BayesLogitError(
+                f"In {argument}, column {name!r} is missing in {counted(column.isna().sum(), 'row')}. "
+                "Fill them in or drop them."
+            )
+        if isinstance(fitted[name].dtype, pd.CategoricalDtype):
+            column = _as_levels(column, Levels.of(fitted[name]))
+        else:
+            column = cleaning.as_numbers(column)
+            _require_finite(column, argument)
+        columns[name] = column.array
+    return pd.DataFrame(columns, index=frame.index, copy=False)
+
+
+def _as_levels(column: pd.Series, levels: Levels) -> pd.Series:
+    codes = levels.codes(column)
+    if (new := codes < 0).any():
+        # Whether a new level is allowed depends on the term, so it is kept, after the known ones.
+        extra = cleaning.as_factor(column[new].astype(object))
+        codes = codes.copy()
+        codes[new] = len(levels) + extra.cat.codes.to_numpy().astype(int)
+        levels = Levels(levels.values + Levels.of(extra).values, levels.ordered)
+    return pd.Series(levels.categorical(codes))

@@ -1,0 +1,1 @@
+"""From a fit to a decision: sentences, charts and the report."""

@@ -1,0 +1,1 @@
+"""Prior distributions, and how stated priors meet parameters."""

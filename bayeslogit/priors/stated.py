@@ -1,0 +1,114 @@
+"""Priors as the user states them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from bayeslogit.arguments import as_list, finite_number, one_of
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.priors.distributions import Distribution, parse_distribution
+
+CLASSES = ("b", "Intercept", "sd", "cor", "simo")
+_ONLY_FOR = {"cor": "lkj", "simo": "dirichlet"}
+
+type Priors = Prior | Iterable[Prior] | None
+
+
+@dataclass(frozen=True, repr=False)
+class Prior:
+    """One stated prior. Make it with `prior`; combine several in a list or with ``+``."""
+
+    text: str
+    class_: str = "b"
+    coef: str | None = None
+    group: str | None = None
+    lb: float | None = None
+    ub: float | None = None
+
+    @property
+    def distribution(self) -> Distribution:
+        """The distribution, cut to the bounds and to what its class can be."""
+        whole = parse_distribution(self.text)
+        floors = [whole.low, *as_list(self.lb), *([0.0] if self.class_ == "sd" else [])]
+        return replace(whole, low=max(floors), high=whole.high if self.ub is None else self.ub)
+
+    def __add__(self, other: Priors) -> list["Prior"]:
+        return [self, *as_priors(other)]
+
+    def __radd__(self, other: Priors) -> list["Prior"]:
+        return [*as_priors(other), self]
+
+    def __repr__(self) -> str:
+        given = [f"{name}={value!r}" for name, value in list(vars(self).items())[1:] if value is not None]
+        return f"prior({self.text!r}, {', '.join(given)})"
+
+
+def prior(
+    text: str,
+    class_: str = "b",
+    coef: str | None = None,
+    group: str | None = None,
+    lb: float | None = None,
+    ub: float | None = None,
+) -> Prior:
+    """State a prior. It is used as written, and never rescaled.
+
+    Parameters
+    ----------
+    text
+        A distribution in Stan's spelling: ``normal``, ``student_t``, ``cauchy``, ``logistic``,
+        ``double_exponential``, ``exponential``, ``gamma``, ``lkj``, ``dirichlet`` or ``flat``.
+    class_
+        ``"b"`` (slopes), ``"Intercept"`` (the log-odds at average predictors), ``"sd"``, ``"cor"``
+        or ``"simo"`` (the steps of ``mo()``).
+    coef, group
+        Narrow the prior to one coefficient, or to one grouping factor. `get_prior` lists the names.
+    lb, ub
+        Lower and upper bounds.
+
+    Examples
+    --------
+    >>> bl.prior("normal(0, 1.5)", class_="Intercept")
+    prior('normal(0, 1.5)', class_='Intercept')
+    """
+    name = parse_distribution(text).name
+    one_of("class_", class_, CLASSES)
+    for owner, needed in _ONLY_FOR.items():
+        if (class_ == owner) != (name == needed):
+            raise BayesLogitError(
+                f"class_={owner!r} and {needed}() go only with each other, not {text!r} with "
+                f"class_={class_!r}."
+            )
+    for argument, value in (("coef", coef), ("group", group)):
+        if value is not None and not isinstance(value, str):
+            raise BayesLogitError(f"{argument} must be one name, not {value!r}. State one prior for each.")
+    if class_ in _ONLY_FOR and (lb is not None or ub is not None):
+        raise BayesLogitError(f"A prior of class {class_!r} takes no bounds. Remove lb= and ub=.")
+    if group and class_ not in ("sd", "cor"):
+        raise BayesLogitError(f"group= goes with class_='sd' or 'cor', not {class_!r}.")
+    if coef and class_ in ("Intercept", "cor"):
+        raise BayesLogitError(f"A prior of class {class_!r} takes no coef=. Remove it.")
+    stated = Prior(
+        text.strip(),
+        class_,
+        coef or None,
+        group or None,
+        None if lb is None or lb == float("-inf") else finite_number("lb", lb),
+        None if ub is None or ub == float("inf") else finite_number("ub", ub),
+    )
+    bounded = stated.distribution
+    if bounded.low >= bounded.high:
+        raise BayesLogitError(f"{stated!r} allows no value: ub must be above {bounded.low:g}.")
+    return stated
+
+
+def as_priors(given: Any) -> tuple[Prior, ...]:
+    """Whatever was passed as ``prior=``, as a tuple."""
+    priors = tuple(item for part in as_list(given) for item in as_list(part))
+    for item in priors:
+        if not isinstance(item, Prior):
+            raise BayesLogitError(
+                f"prior= takes priors made by prior(), alone or in a list, not {item!r}. "
+                "Write, for example, prior('normal(0, 1)', class_='b')."
+            )
+    return priors

@@ -1,0 +1,48 @@
+"""Threads and progress bars for long computations."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
+
+type Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+
+
+class _Bar(tqdm):
+    # tqdm's defaults start a monitor thread and, on some systems, a helper process for its lock.
+    monitor_interval = 0
+    _lock = threading.RLock()
+
+
+def progress(label: str, total: int, shown: bool = True) -> tqdm:
+    """A bar that appears after a second and clears itself."""
+    layout = "{desc} {percentage:3.0f}%|{bar:24}| {elapsed}<{remaining}"
+    return _Bar(desc=label, total=total, delay=1, leave=False, disable=not shown, bar_format=layout)
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def default_cores() -> int:
+    """How many threads to use when the user doesn't say."""
+    return min(os.cpu_count() or 1, 4)
+
+
+@contextmanager
+def workers(cores: int | None = None) -> Iterator[Mapper]:
+    """An ordered ``map`` over threads. BLAS gets one thread, so results don't depend on ``cores``."""
+    cores = cores or default_cores()
+    pool = ThreadPoolExecutor(cores)
+    try:
+        with _libraries().limit(limits=1, user_api="blas"):
+            yield pool.map if cores > 1 else map
+    finally:
+        pool.shutdown(cancel_futures=True)
