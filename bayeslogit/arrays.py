@@ -31,10 +31,18 @@ def slices(size: int, step: int) -> list[slice]:
     return [slice(start, min(start + step, size)) for start in range(0, size, step)]
 
 
-def central_interval(draws: Floats, width: float = 0.95, axis: int = 0) -> tuple[Floats, Floats]:
-    """The ends of the central interval, from type-7 quantiles."""
-    lower, upper = np.quantile(draws, [(1 - width) / 2, (1 + width) / 2], axis=axis)
-    return lower, upper
+def mean_and_interval(draws: Floats, width: float = 0.95) -> Floats:
+    """The mean and the ends of the central interval, in place of the last axis."""
+    ends = sorted_quantiles(np.sort(draws, axis=-1), [(1 - width) / 2, (1 + width) / 2])
+    return np.concatenate([draws.mean(axis=-1, dtype=float, keepdims=True), ends], axis=-1)
+
+
+def sorted_quantiles(ordered: Floats, levels: Any) -> Floats:
+    """Type-7 quantiles along a sorted last axis. Sorting first is several times faster than np.quantile."""
+    places = (ordered.shape[-1] - 1) * np.asarray(levels)
+    below, above = (ordered[..., end(places).astype(int)].astype(float) for end in (np.floor, np.ceil))
+    with np.errstate(invalid="ignore"):
+        return np.where(below == above, below, below + (above - below) * (places % 1))
 
 
 def weighted_quantiles(values: Floats, weights: Floats, levels: Any) -> Floats:

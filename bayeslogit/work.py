@@ -2,10 +2,11 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from itertools import batched
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
@@ -46,3 +47,15 @@ def workers(cores: int | None = None) -> Iterator[Mapper]:
             yield pool.map if cores > 1 else map
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def in_parallel[T, R](work: Callable[[T], R], tasks: Sequence[T], label: str = "Computing") -> Iterator[R]:
+    """Results in order, with progress. Only a few tasks run ahead, so results don't pile up in memory."""
+    if len(tasks) < 2:
+        yield from map(work, tasks)
+        return
+    with workers() as mapper, progress(label, len(tasks)) as bar:
+        for batch in batched(tasks, 8 * default_cores()):
+            for result in mapper(work, batch):
+                bar.update()
+                yield result

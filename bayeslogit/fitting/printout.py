@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.arguments import proportion
-from bayeslogit.arrays import Floats
+from bayeslogit.arrays import Floats, mean_and_interval
 from bayeslogit.fitting.settings import Settings
 from bayeslogit.inference.diagnostics import Diagnostics
 from bayeslogit.model.linear import Draws, named_parameters
@@ -27,14 +27,9 @@ def estimate_columns(width: float) -> list[str]:
 
 def estimates(draws: Floats, width: float) -> Floats:
     """Those four numbers for each row of an array with draws along its last axis."""
-    # Sorting is several times faster than the selection that np.quantile would run on unsorted draws.
-    ordered = np.sort(draws, axis=-1)
-    places = (draws.shape[-1] - 1) * np.array([1 - width, 1 + width]) / 2
-    below = ordered[..., places.astype(int)].astype(float)
-    ends = below + (ordered[..., np.ceil(places).astype(int)] - below) * (places % 1)
-    means = draws.mean(axis=-1, dtype=float, keepdims=True)
-    spread = np.sqrt(np.vecdot(centred := draws - means, centred) / max(draws.shape[-1] - 1, 1))
-    return np.concatenate([means, spread[..., None], ends], axis=-1)
+    summary = mean_and_interval(draws, width)
+    centred = draws - summary[..., :1]
+    return np.insert(summary, 1, np.sqrt(np.vecdot(centred, centred) / max(draws.shape[-1] - 1, 1)), axis=-1)
 
 
 def estimate_table(draws: Floats, index: Any, width: float = 0.95) -> pd.DataFrame:

@@ -131,6 +131,8 @@ def sample_with_bambi(model: Model, bridge: Bridge, job: Job, tune: int, shown: 
         chains=job.chains,
         cores=job.cores,
         inference_method="pymc",
+        # The default jitter strands chains where bambi clips the probability, if a predictor is in raw units.
+        init="adapt_diag",
         random_seed=int(job.rng.integers(2**31)),
         nuts={"target_accept": 0.95 if bridge.groups else 0.9},
         progressbar=shown,

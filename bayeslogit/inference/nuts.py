@@ -1,5 +1,6 @@
 """nutpie's NUTS on our density. ``from_pyfunc`` is outside nutpie's manual, so only this file uses it."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,48 +9,41 @@ from bayeslogit.arrays import Floats
 from bayeslogit.inference.density import Density
 from bayeslogit.inference.run import Job, Run
 
+_MOST_UNTHINNED_VALUES = 80_000_000
+
 
 def sample_nuts(density: Density, job: Job, tune: int, acceptance: float, thin: int = 1) -> Run:
     """Run all chains to the end, or raise."""
     import nutpie
     from nutpie.compiled_pyfunc import from_pyfunc
 
-    top, length = len(density.centre), job.draws * thin
-    free = np.full((job.chains, job.draws, top), np.nan)
-    effects = np.empty((density.size - top, job.chains, job.draws), dtype=np.float32)
-    seen = [0] * job.chains
+    top = len(density.centre)
+    thin = min(thin, max(_MOST_UNTHINNED_VALUES // (density.size * job.total), 1))
+    outputs = {"free": (np.float64, top)} | ({"effects": (np.float32, density.size - top)} if density.blocks else {})
+    finished = [0]
 
     def log_density(z: Floats) -> tuple[float, Floats]:
         result = density.evaluate(z[None], gradient=True)
         return float(result.log_density[0]), result.gradient[0]
 
-    def recorder(_seed: int, _other_seed: int, chain: int) -> Any:
-        # Draws go straight to their final place. Through nutpie's trace, group effects would be held thrice.
-        def record(z: Floats) -> dict[str, Any]:
-            draw, skipped = divmod(seen[chain] - tune, thin)
-            seen[chain] += 1
-            if draw >= 0 and not skipped:
-                result = density.evaluate(z[None], value=False)
-                free[chain, draw] = result.free[0]
-                if result.effects is not None:
-                    effects[:, chain, draw] = result.effects[0]
-            return {"first": z[:1].copy()}
-
-        return record
+    def expand(z: Floats) -> dict[str, Any]:
+        result = density.evaluate(z[None], value=False)
+        finished[0] += 1
+        return {name: getattr(result, name)[0].astype(dtype) for name, (dtype, _) in outputs.items()}
 
     model = from_pyfunc(
         density.size,
         lambda: log_density,
-        recorder,
-        [np.dtype(float)],
-        [(1,)],
-        ["first"],
+        lambda *_: expand,
+        [np.dtype(dtype) for dtype, _ in outputs.values()],
+        [(size,) for _, size in outputs.values()],
+        list(outputs),
         make_initial_point_fn=lambda seed: np.random.default_rng(seed).standard_normal(density.size),
     )
-    job.begin("Sampling (NUTS)", job.chains * (tune + length))
+    job.begin("Sampling (NUTS)", job.chains * (tune + job.draws * thin))
     sampler = nutpie.sample(
         model,
-        draws=length,
+        draws=job.draws * thin,
         tune=tune,
         chains=job.chains,
         # The density holds the interpreter's lock unless its arrays are large.
@@ -62,17 +56,19 @@ def sample_nuts(density: Density, job: Job, tune: int, acceptance: float, thin: 
         blocking=False,
     )
     try:
-        trace = _wait(sampler, lambda: job.bar.update(sum(seen) - job.bar.n))
-    except BaseException:
+        trace = _wait(sampler, lambda: job.bar.update(min(finished[0], job.bar.total) - job.bar.n))
+    except KeyboardInterrupt:
         sampler.cancel()
         raise
-    if seen != [tune + length] * job.chains:
-        raise RuntimeError(f"nutpie stopped after {seen} of {tune + length} iterations in each chain.")
+    kept = {name: trace["posterior"][name].to_numpy()[:, ::thin] for name in outputs}
+    if kept["free"].shape[:2] != (job.chains, job.draws) or np.isnan(kept["free"]).any():
+        raise RuntimeError("nutpie returned fewer draws than were asked for.")
     diverging = trace["sample_stats"]["diverging"].to_numpy().reshape(job.total, thin).any(axis=1)
-    return Run(free.reshape(-1, top), effects.reshape(-1, job.total) if len(effects) else None, diverging)
+    effects = np.ascontiguousarray(kept["effects"].reshape(job.total, -1).T) if density.blocks else None
+    return Run(kept["free"].reshape(job.total, top), effects, diverging)
 
 
-def _wait(sampler: Any, tick: Any) -> Any:
+def _wait(sampler: Any, tick: Callable[[], object]) -> Any:
     while True:
         try:
             return sampler.wait(timeout=0.1)

@@ -31,17 +31,16 @@ def draw_from_priors(model: Model, priors: Sequence[Assignment], count: int, rng
     for term in model.design.groups:
         width = len(term.columns)
         matrices = next(correlations) if width > 1 else np.ones((count, 1, 1))
-        effects.append(draw_effects(sds[:, start : start + width], matrices, len(term.grouping), rng))
+        noise = rng.standard_normal((len(term.grouping), width, count), dtype=np.float32)
+        effects.append(draw_effects(sds[:, start : start + width], matrices, noise))
         start += width
     coefficients = uncentred(model, np.column_stack(drawn["b"]))
     return Draws(coefficients, sds, tuple(drawn["simo"]), tuple(drawn["cor"]), tuple(effects))
 
 
-def draw_effects(sds: Floats, correlations: Floats, groups: int, rng: np.random.Generator) -> Floats:
-    """Effects by groups by draws, for groups that no data speaks about."""
-    count, width = sds.shape
-    roots = sds[:, :, None] * np.linalg.cholesky(correlations + 1e-12 * np.eye(width))
-    noise = rng.standard_normal((groups, width, count), dtype=np.float32)
+def draw_effects(sds: Floats, correlations: Floats, noise: Floats) -> Floats:
+    """Effects by groups by draws, from standard normal noise that is groups by effects by draws."""
+    roots = sds[:, :, None] * np.linalg.cholesky(correlations + 1e-12 * np.eye(sds.shape[1]))
     return np.einsum("sij,gjs->igs", roots.astype(np.float32), noise, order="C")
 
 

@@ -13,6 +13,7 @@ from bayeslogit.model.design import Column, Design, Predictors, build_design
 from bayeslogit.model.formula import Formula, parse_formula
 from bayeslogit.model.frames import as_frame
 from bayeslogit.model.identifiability import refuse_redundant_columns
+from bayeslogit.model.levels import Levels
 from bayeslogit.model.links import LINKS, Family, Link, as_family
 from bayeslogit.model.outcome import Outcome, Response, read_response
 from bayeslogit.model.rows import RowsUsed, read_data
@@ -50,6 +51,30 @@ class Model:
     def link(self) -> Link:
         """The link function."""
         return LINKS[self.family.link]
+
+    @cached_property
+    def settable(self) -> list[str]:
+        """The columns that a prediction reads."""
+        names = [name for atom in self.design.atoms for name in atom.variables]
+        names += [name for node in self.formula.offsets for name in node.names()]
+        return list(dict.fromkeys([*names, *(name for group in self.formula.groups for name in group.factors)]))
+
+    def is_only_a_group(self, name: str) -> bool:
+        """Whether a predictor is an id that effects vary by, and nothing else."""
+        return name in self.settable and name not in self._measures
+
+    @cached_property
+    def _measures(self) -> set[str]:
+        names = {name for atom in self.design.atoms if atom.kind != "group_mean" for name in atom.variables}
+        return names | {name for node in self.formula.offsets for name in node.names()}
+
+    def levels_of(self, name: str) -> Levels | None:
+        """A column's levels, or None if it is numeric."""
+        return self._levels.get(name)
+
+    @cached_property
+    def _levels(self) -> dict[str, Levels]:
+        return {name: Levels.of(column) for name, column in self.data.items() if isinstance(column.dtype, pd.CategoricalDtype)}
 
     @cached_property
     def predictors(self) -> Predictors:

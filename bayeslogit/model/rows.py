@@ -167,6 +167,16 @@ def _require_finite(column: pd.Series, argument: str) -> None:
         )
 
 
+def require_complete(column: pd.Series, argument: str) -> pd.Series:
+    """The column, if nothing in it is missing."""
+    if column.hasnans:
+        raise BayesLogitError(
+            f"In {argument}, column {column.name!r} is missing in {counted(column.isna().sum(), 'row')}. "
+            "Fill them in or drop them."
+        )
+    return column
+
+
 def read_new_data(
     frame: pd.DataFrame, fitted: pd.DataFrame, names: Iterable[str], argument: str = "newdata"
 ) -> pd.DataFrame:
@@ -175,12 +185,7 @@ def read_new_data(
         raise BayesLogitError(f"{argument} has no rows. Check the filter that made it.")
     columns = {}
     for name in names:
-        column = take_column(frame, name, argument)
-        if column.hasnans:
-            raise BayesLogitError(
-                f"In {argument}, column {name!r} is missing in {counted(column.isna().sum(), 'row')}. "
-                "Fill them in or drop them."
-            )
+        column = require_complete(take_column(frame, name, argument), argument)
         if isinstance(fitted[name].dtype, pd.CategoricalDtype):
             column = _as_levels(column, Levels.of(fitted[name]))
         else:

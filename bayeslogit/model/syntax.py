@@ -83,6 +83,12 @@ def quote_name(name: str) -> str:
 
 def parse(text: str, what: str = "formula") -> Node:
     """The tree of a formula or other expression. An error shows the place."""
+    require_text(text, what)
+    return _Parser(text, what).whole()
+
+
+def require_text(text: object, what: str) -> None:
+    """Refuse what is not text, or is too long."""
     if not isinstance(text, str):
         raise BayesLogitError(f"The {what} must be text, not {type(text).__name__}.")
     if len(text) > limits.FORMULA_CHARACTERS:
@@ -90,7 +96,6 @@ def parse(text: str, what: str = "formula") -> Node:
             f"The {what} has {len(text):,} characters, and the limit is {limits.FORMULA_CHARACTERS:,}. "
             "Shorten it; in a formula, '.' stands for all other columns."
         )
-    return _Parser(text, what).whole()
 
 
 class _Token(NamedTuple):

@@ -1,0 +1,1 @@
+"""Drawing from tables. The only part of the package that imports matplotlib."""

@@ -1,0 +1,98 @@
+"""Which group effects a prediction uses, and effects for groups that the fit never saw."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit import limits
+from bayeslogit.arrays import Floats, number_rows
+from bayeslogit.errors import BayesLogitError, listed
+from bayeslogit.inference.prior_draws import draw_effects
+from bayeslogit.model.atoms import new_level_error
+from bayeslogit.model.design import Design, GroupRows, GroupTerm
+from bayeslogit.model.formula import parse_formula
+from bayeslogit.model.levels import key_of
+from bayeslogit.model.linear import Draws
+
+
+class ChosenTerm(NamedTuple):
+    """Some or all ``columns`` of the design's group term number ``position``."""
+
+    position: int
+    columns: list[int]
+    term: GroupTerm
+
+
+def choose_terms(design: Design, re_formula: str | None) -> list[ChosenTerm]:
+    """All terms for None, none for ``"NA"``, or those that a formula such as ``"~ (1 | g)"`` names."""
+    if re_formula is None:
+        return [ChosenTerm(i, list(range(len(term.columns))), term) for i, term in enumerate(design.groups)]
+    if not isinstance(re_formula, str):
+        raise BayesLogitError(f"re_formula is None, 'NA' or text such as '~ (1 | g)', not {re_formula!r}.")
+    text = re_formula.strip().removeprefix("~").strip()
+    if text.upper() in ("NA", "0"):
+        return []
+    partial = parse_formula(f"` ` ~ {text}")
+    if partial.terms or partial.monotonic or partial.offsets:
+        raise BayesLogitError(f"re_formula holds only group terms, as in '~ (1 | g)'; got {re_formula!r}.")
+    wanted = {
+        (frozenset(group.factors), frozenset(term))
+        for group in partial.groups
+        for term in (*([()] if group.intercept else []), *group.terms)
+    }
+    chosen, found = [], set()
+    for position, term in enumerate(design.groups):
+        keys = [(frozenset(term.grouping.factors), frozenset(design.atoms[atom].node for atom, _ in c.product)) for c in term.columns]
+        found.update(keys)
+        if columns := [index for index, key in enumerate(keys) if key in wanted]:
+            chosen.append(ChosenTerm(position, columns, replace(term, columns=tuple(term.columns[i] for i in columns))))
+    if wanted - found:
+        raise BayesLogitError(
+            f"re_formula={re_formula!r} names an effect that the model lacks. Its groups are "
+            f"{listed(design.groupings) or 'none'}; see the formula {design.formula.text!r}."
+        )
+    return chosen
+
+
+def with_new_groups(
+    design: Design,
+    draws: Draws,
+    chosen: ChosenTerm,
+    frame: pd.DataFrame,
+    method: str | None,
+    generator: Callable[[str], np.random.Generator],
+) -> tuple[GroupRows, Floats]:
+    """A term's rows and effects. Each new group gets draws of its own, unless ``method`` is None."""
+    grouping, rows = chosen.term.grouping, design.group_rows(chosen.term, frame)
+    effects = draws.effects[chosen.position]
+    if len(chosen.columns) < len(effects):
+        effects = effects[chosen.columns]
+    if not (is_new := rows.codes < 0).any():
+        return rows, effects
+    unseen = frame.loc[is_new, list(grouping.factors)]
+    numbers, first = number_rows((unseen[name] for name in grouping.factors), len(unseen))
+    members = list(unseen.iloc[first].itertuples(index=False, name=None))
+    if method is None:
+        raise new_level_error(grouping.name, (m[0] if len(m) == 1 else "_".join(map(str, m)) for m in members))
+    if len(members) * effects[:, 0].size > limits.ARRAY_CELLS:
+        raise BayesLogitError(f"{len(members):,} new groups need too much memory. Predict in parts, or set ndraws=.")
+
+    sds, correlations = draws.spreads()[chosen.position]
+    known, places = np.unique(rows.codes[~is_new], return_inverse=True)
+    result = np.empty((len(effects), len(known) + len(members), len(draws)), dtype=effects.dtype)
+    result[:, : len(known)] = effects[:, known]
+    # Seeding by the group's name gives it the same draws whatever else is in the frame.
+    purposes = [repr((grouping.name, *map(key_of, member))) for member in members]
+    if method == "gaussian":
+        generators = (generator(f"{purpose} {chosen.position}") for purpose in purposes)
+        noise = np.array([rng.standard_normal(sds.T.shape, dtype=np.float32) for rng in generators])
+        result[:, len(known) :] = draw_effects(sds, correlations, noise)[chosen.columns]
+    else:
+        for place, purpose in enumerate(purposes, len(known)):
+            result[:, place] = effects[:, generator(purpose).integers(len(grouping), size=len(draws)), np.arange(len(draws))]
+    codes = np.empty(len(frame), dtype=np.intp)
+    codes[~is_new], codes[is_new] = places, len(known) + numbers
+    return GroupRows(codes, rows.values, result.shape[1]), result

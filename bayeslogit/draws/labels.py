@@ -1,0 +1,53 @@
+"""Variables and their values in the words that a chart or a sentence uses."""
+
+import re
+from typing import Any
+
+from bayeslogit.model.levels import plain_value
+from bayeslogit.model.model import Model
+from bayeslogit.words import amount, readable
+
+_HELPER_SUFFIX = re.compile(r"_(?:s|z|std|scaled)$")
+
+
+def is_standardised(model: Model, name: str) -> bool:
+    """Whether a column was scaled before the fit, so that its numbers mean nothing to a reader."""
+    if name not in model.settable or model.levels_of(name):
+        return False
+    column = model.data[name]
+    slack = 0.05 if _HELPER_SUFFIX.search(name) else 1e-4
+    return bool(abs(column.mean()) < slack and abs(column.std() - 1) < max(slack, 1 / len(column)))
+
+
+def variable_label(model: Model, name: str) -> str:
+    """A column's name as words, without the suffix of a helper column."""
+    short = name
+    if is_standardised(model, name):
+        short = _HELPER_SUFFIX.sub("", name)
+    elif model.levels_of(name):
+        short = re.sub(r"_f$", "", name)
+    return readable(name if short in model.data else short)
+
+
+def group_label(name: str) -> str:
+    """What one group is called: ``manager`` for ``manager_id``."""
+    return " and ".join(re.sub(r"(?i) id$", "", readable(part)) for part in name.split(":"))
+
+
+def value_label(value: Any) -> str:
+    """A level or a number."""
+    plain = plain_value(value)
+    return plain if isinstance(plain, str) else ("yes" if plain else "no") if isinstance(plain, bool) else amount(plain)
+
+
+def setting_label(model: Model, name: str, value: Any) -> str:
+    """``performance 4``, or for a standardised column ``average rating``."""
+    label = variable_label(model, name)
+    if model.is_only_a_group(name):
+        return f"{group_label(name)} {plain_value(value)}"
+    if is_standardised(model, name):
+        if abs(value) < 0.005:
+            return f"average {label}"
+        distance = f"{amount(abs(value))} standard deviation{'' if abs(value) == 1 else 's'}"
+        return f"{label} {distance} {'above' if value > 0 else 'below'} average"
+    return f"{label} “{value_label(value)}”" if isinstance(plain_value(value), bool | str) else f"{label} {value_label(value)}"

@@ -1,0 +1,169 @@
+"""The people that an average is over: what ``at`` sets for them, and how ``by`` splits them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit.arguments import as_list, mapping
+from bayeslogit.arrays import Floats, Ints, number_rows
+from bayeslogit.draws.derived import refuse_derived
+from bayeslogit.draws.labels import group_label, setting_label, variable_label
+from bayeslogit.draws.prediction import Request, trial_columns, warn_if_outside, weights_in
+from bayeslogit.errors import BayesLogitError, did_you_mean, listed
+from bayeslogit.model.cleaning import as_factor, without_blanks
+from bayeslogit.model.frames import as_frame, as_series, expand_grid, find_column, take_column
+from bayeslogit.model.model import Model
+from bayeslogit.model.outcome import read_trials
+from bayeslogit.model.rows import read_new_data, require_complete
+from bayeslogit.words import joined
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """``own`` has the values that people keep, ``scenarios`` those that are set, and ``codes`` each one's subgroup."""
+
+    request: Request
+    own: pd.DataFrame
+    people: Floats
+    scenarios: pd.DataFrame
+    at_mean: frozenset[str]
+    subgroups: pd.DataFrame
+    codes: Ints
+
+    @property
+    def sizes(self) -> Floats:
+        """The people in each subgroup."""
+        return np.bincount(self.codes, self.people, len(self.subgroups))
+
+    @property
+    def grid(self) -> pd.DataFrame:
+        """One row for each subgroup and scenario, with scenarios changing fastest."""
+        return crossed(self.subgroups, self.scenarios)
+
+    def conditions(self, *varying: str) -> str:
+        """What was held equal and which groups were used, as a phrase; empty if there is nothing to say."""
+        model, scenarios = self.request.fit.model, self.scenarios
+        single = [name for name in scenarios if name not in varying and scenarios[name].nunique() == 1]
+        settings = [
+            f"average {variable_label(model, name)}" if name in self.at_mean else setting_label(model, name, scenarios[name].iloc[0])
+            for name in single
+            if not model.is_only_a_group(name)
+        ]
+        kept = [variable_label(model, name) for name in self.own if not model.is_only_a_group(name) and name not in self.subgroups]
+        phrases = [f"at {joined(settings, 12)}"] if settings else []
+        if kept:
+            phrases.append(f"with {joined(kept)} {'held equal' if varying else 'as observed'}")
+        used = {chosen.term.grouping.name for chosen in self.request.terms}
+        for name, grouping in model.design.groupings.items():
+            last = grouping.factors[-1]
+            if name not in used:
+                phrases.append(f"for a typical {group_label(last)}")
+            elif last in single:
+                phrases.append(f"for {setting_label(model, last, scenarios[last].iloc[0])}")
+            elif last in self.own and self.own[last].nunique() == 1:
+                phrases.append(f"for {setting_label(model, last, self.own[last].iloc[0])}")
+            elif last not in scenarios and last not in self.subgroups:
+                phrases.append(f"averaged over every {group_label(last)}")
+        return ", ".join(dict.fromkeys(phrases))
+
+
+def crossed(slow: pd.DataFrame, fast: pd.DataFrame) -> pd.DataFrame:
+    """Each row of one frame beside each row of another."""
+    first, second = np.divmod(np.arange(len(slow) * len(fast)), len(fast))
+    return pd.concat([slow.iloc[first].reset_index(drop=True), fast.iloc[second].reset_index(drop=True)], axis=1)
+
+
+def require_predictor(model: Model, name: Any) -> str:
+    """The name, if the model reads such a column."""
+    settable = model.settable
+    if not isinstance(name, str) or name not in settable:
+        inner = [known for known in settable if f"({known}" in str(name)]
+        hint = f" Name the column itself: {inner[0]!r}." if inner else did_you_mean(name, settable)
+        raise BayesLogitError(f"{name!r} is not a predictor in this model.{hint} Its predictors are {listed(settable, 12)}.")
+    return name
+
+
+def gather_population(request: Request, at: Any = None, by: Any = None, newdata: Any = None, one_exposure: bool = False) -> Population:
+    """Check ``at``, ``by`` and ``newdata`` against the model. ``one_exposure`` makes ``at`` set every offset."""
+    model, at = request.fit.model, mapping("at", at, "{'tenure': 5}")
+    at_mean, settings = set(), {}
+    for name, values in at.items():
+        column = _settings(model, require_predictor(model, name), as_list(values))
+        settings[name] = read_new_data(pd.DataFrame({name: column}), model.data, [name], "at")[name]
+        if isinstance(values, str) and values == "mean" and not model.levels_of(name):
+            at_mean.add(name)
+    scenarios = expand_grid(**settings)
+    exposures = [name for node in model.formula.offsets for name in node.names() if name not in at]
+    if one_exposure and exposures:
+        raise BayesLogitError(
+            f"The model has an offset, so a probability depends on the length of exposure. Choose one with "
+            f"at={{{exposures[0]!r}: ...}}."
+        )
+    refuse_derived(model, at)
+
+    given = model.data if newdata is None else as_frame(newdata, "newdata")
+    needed = request.columns(pd.DataFrame(columns=list(dict.fromkeys([*given.columns, *at]))))
+    if idle := [name for name in at if name not in needed]:
+        raise BayesLogitError(f"re_formula leaves out the effects of {listed(idle)}, so setting it would do nothing.")
+    names = [name for name in needed if name not in at]
+    own = given[names] if newdata is None else read_new_data(given, model.data, names)
+    warn_if_outside(model, scenarios, *([] if newdata is None else [own]))
+    people = weights_in(model, given)
+    if model.formula.trials and all(find_column(given, name) for name in model.formula.trials.names()):
+        people = people * read_trials(model.formula, trial_columns(model, given))
+    subgroups, codes = split(model, by, None if newdata is None else given)
+    if both := [name for name in subgroups if name in at]:
+        raise BayesLogitError(f"{listed(both)} can't be both set and used in by=: at sets it for everybody, by splits on it.")
+    if not people.all():
+        if not people.any():
+            raise BayesLogitError("Every row has zero trials or zero weight, so there is nobody to average over.")
+        present, codes = np.unique(codes[people > 0], return_inverse=True)
+        own, people, subgroups = own[people > 0], people[people > 0], subgroups.iloc[present].reset_index(drop=True)
+    return Population(request, own.reset_index(drop=True), people, scenarios, frozenset(at_mean), subgroups, codes)
+
+
+def _settings(model: Model, name: str, values: list[Any]) -> pd.Series:
+    levels = model.levels_of(name)
+    if not values:
+        raise BayesLogitError(f"at gives no value for {name!r}.")
+    if levels and "mean" not in levels.labels and any(isinstance(v, str) and v == "mean" for v in values):
+        raise BayesLogitError(
+            f"{name!r} is a factor, so it has no mean. Choose one of {listed(levels.values)}, or leave it "
+            "out of at to average over people's own levels."
+        )
+    if not levels:
+        mean = np.average(model.data[name], weights=model.response.people)
+        values = [mean if isinstance(value, str) and value == "mean" else value for value in values]
+    return pd.Series(values, dtype=object if levels else None)
+
+
+def split(model: Model, by: Any, newdata: pd.DataFrame | None, argument: str = "by") -> tuple[pd.DataFrame, Ints]:
+    """The sorted subgroups and each row's. ``by`` is a name, a Series from outside the model, or a list of them."""
+    frame = model.data if newdata is None else newdata
+    is_column = hasattr(by, "dtype") or (isinstance(by, list) and len(by) > 8 and len(by) in (len(frame), len(model.rows.kept)))
+    columns = {}
+    for item in [by] if is_column else as_list(by):
+        if not isinstance(item, str):
+            column = model.rows.align(item, argument) if newdata is None else without_blanks(as_series(item, argument))
+            if len(column) != len(frame):
+                raise BayesLogitError(f"{argument} has {len(column):,} values, but newdata has {len(frame):,} rows.")
+        elif newdata is None and item not in frame.columns:
+            raise BayesLogitError(
+                f"The fit holds only the model's own columns, and {item!r} is not one."
+                f"{did_you_mean(item, frame.columns)} Pass the column itself, as in {argument}=data[{item!r}]."
+            )
+        elif model.levels_of(item):
+            columns[item] = read_new_data(frame, model.data, [item])[item].reset_index(drop=True)
+            continue
+        else:
+            column = take_column(frame, item, "newdata")
+        name = str(column.name) if column.name not in (None, "") else "group"
+        if name in columns:
+            raise BayesLogitError(f"{argument} has two columns called {name!r}. Rename one.")
+        columns[name] = as_factor(require_complete(column.rename(name).reset_index(drop=True), argument))
+    table = pd.DataFrame(columns, index=range(len(frame)))
+    numbers, first = number_rows((column.cat.codes for column in columns.values()), len(frame))
+    order = np.lexsort([column.cat.codes.to_numpy()[first] for column in columns.values()][::-1]) if columns else np.arange(1)
+    return table.iloc[first[order]].reset_index(drop=True), np.argsort(order)[numbers]

@@ -1,0 +1,110 @@
+"""Probabilities along a predictor, and against what was observed."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from bayeslogit.plots import canvas
+from bayeslogit.plots.canvas import DASHES, GREY, MARKERS
+
+
+@canvas.chart
+def probability_chart(
+    table: pd.DataFrame,
+    ax: Axes | None,
+    *,
+    title: str,
+    note: str,
+    xlabel: str,
+    ylabel: str,
+    legend_title: str | None = None,
+    ordered: bool = False,
+    observed: pd.DataFrame | None = None,
+) -> Axes:
+    """Ribbons for a numeric ``x``, and points with bars otherwise.
+
+    ``table`` has ``line``, ``x``, ``estimate``, ``.lower`` and ``.upper``; ``observed`` has ``line``, ``x`` and ``rate``.
+    """
+    ax = canvas.axes(ax, 5.0)
+    lines, numeric = list(table["line"].unique()), pd.api.types.is_numeric_dtype(table["x"])
+    places = {} if numeric else {label: index for index, label in enumerate(table["x"].unique())}
+    entries = []
+    for index, (line, colour) in enumerate(zip(lines, canvas.colours(len(lines), ordered), strict=True)):
+        rows, marker = table[table["line"] == line], MARKERS[index % len(MARKERS)]
+        dodge = (index - (len(lines) - 1) / 2) * min(0.6 / len(lines), 0.16)
+        if numeric:
+            ax.fill_between(rows["x"], rows[".lower"], rows[".upper"], color=colour, alpha=0.16, linewidth=0)
+            dashes = DASHES[(len(lines) - 1 - index if ordered else index) % len(DASHES)]
+            ax.plot(rows["x"], rows["estimate"], color=colour, linestyle=dashes, linewidth=2.3)
+            handle = Line2D([], [], color=colour, linestyle=dashes, linewidth=2.3, marker=marker if observed is not None else "", mfc="white")
+        else:
+            x = rows["x"].map(places).to_numpy(float) + dodge
+            ax.vlines(x, rows[".lower"], rows[".upper"], color=colour, linewidth=2)
+            (handle,) = ax.plot(x, rows["estimate"], marker, color=colour, markersize=7)
+        entries.append((handle, str(line)))
+        if observed is not None:
+            seen = observed[observed["line"] == line]
+            x = seen["x"].to_numpy(float) if numeric else seen["x"].map(places).to_numpy(float) + dodge + 0.05
+            ax.scatter(x, seen["rate"], s=34, marker=marker, facecolor="white", edgecolor=colour, linewidth=1.4, zorder=3, clip_on=False)
+    shown = np.concatenate([table[".lower"], table[".upper"], [] if observed is None else observed["rate"]])
+    ax.set_ylim(1 - 1.15 * (1 - shown.min()) if shown.min() > 0.85 else 0, 1 if shown.max() > 0.7 else 1.12 * shown.max())
+    canvas.percent_axis(ax.yaxis)
+    ax.grid(axis="y", color="#e6e6e6")
+    if numeric:
+        ax.set_xlim(table["x"].min(), table["x"].max())
+        canvas.number_axis(ax.xaxis)
+    else:
+        canvas.name_ticks(ax.xaxis, list(places), 16)
+        ax.set_xlim(-0.5, len(places) - 0.5)
+    ax.set(xlabel=xlabel, ylabel=ylabel)
+    canvas.caption(ax, title, note)
+    if len(lines) > 1:
+        canvas.legend(ax, entries, legend_title)
+    return ax
+
+
+def mark_crossing(ax: Axes, probability: float, low: float, middle: float, high: float) -> Axes:
+    """Show on a probability chart where a threshold is passed. NaN leaves the place out."""
+    ax.axhline(probability, color=GREY, linestyle=":", linewidth=1.2)
+    bottom, top = ax.get_ylim()
+    ax.set_ylim(min(bottom, max(probability - 0.02, 0)), max(top, min(probability * 1.08, 1)))
+    if np.isfinite(middle):
+        left, right = ax.get_xlim()
+        ends = np.clip([np.fmax(low, left), np.fmin(high, right)], left, right)
+        ax.hlines(probability, *ends, color=canvas.ACCENT, linewidth=3.5, zorder=4)
+        ax.plot(middle, probability, "o", color=canvas.ACCENT, markersize=8, zorder=5)
+    return ax
+
+
+@canvas.chart
+def reliability(table: pd.DataFrame, ax: Axes | None, title: str, note: str, as_errors: bool = False) -> Axes:
+    """Observed against predicted rates, or their difference, with the band that chance allows."""
+    ax = canvas.axes(ax, 5.0)
+    x = table["predicted"].to_numpy()
+    base = x if as_errors else 0
+    lower, upper = table[".lower"] - base, table[".upper"] - base
+    band = ax.fill_between(x, lower, upper, color=canvas.PALE, linewidth=0) if len(x) > 1 else ax.vlines(x, lower, upper, color=canvas.PALE, linewidth=12)
+    top = min(1.08 * table[["predicted", "observed", ".upper"]].max().max(), 1)
+    (ideal,) = ax.plot([0, top], [0, 0 if as_errors else top], color=GREY, linestyle="--", linewidth=1.2)
+    (seen,) = ax.plot(x, table["observed"] - base, "o", color=canvas.INK, clip_on=False)
+    ax.set(xlim=(0, top), xlabel="Predicted chance", ylabel="Observed minus predicted rate" if as_errors else "Observed rate")
+    if not as_errors:
+        ax.set_ylim(0, top)
+    canvas.percent_axis(ax.xaxis)
+    canvas.percent_axis(ax.yaxis)
+    canvas.caption(ax, title, note)
+    canvas.legend(ax, [(seen, "Observed"), (ideal, "Perfect agreement"), (band, "Range left by chance")])
+    return ax
+
+
+@canvas.chart
+def by_row(values: pd.Series, ax: Axes | None, *, title: str, note: str, ylabel: str, limit: float | None = None) -> Axes:
+    """One point for each row of the data."""
+    ax = canvas.axes(ax)
+    ax.plot(values.index, values, ".", color=canvas.INK, alpha=0.6, rasterized=True)
+    if limit is not None:
+        ax.axhline(limit, color=canvas.ACCENT, linestyle="--")
+    ax.set(xlabel="Row", ylabel=ylabel)
+    canvas.caption(ax, title, note)
+    return ax
