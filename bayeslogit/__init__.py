@@ -1,6 +1,131 @@
-from bayeslogit.fitting.brm import *
-from bayeslogit.fitting.coefficients import *
+"""Bayesian logistic regression with the workflow of brms and tidybayes."""
+
+from bayeslogit import datasets
+from bayeslogit.checks.calibration import calibration
+from bayeslogit.checks.loo import kfold, loo
+from bayeslogit.checks.loo_compare import loo_compare
+from bayeslogit.checks.overall import check
+from bayeslogit.checks.pp_check import pp_check
+from bayeslogit.checks.prior_baseline import prior_baseline
+from bayeslogit.checks.prior_predictive import prior_predictive
+from bayeslogit.checks.r_squared import bayes_R2
+from bayeslogit.checks.sensitivity import prior_sensitivity
+from bayeslogit.draws.averaging import average_epred_draws
+from bayeslogit.draws.comparisons import compare_levels
+from bayeslogit.draws.hypothesis import hypothesis
+from bayeslogit.draws.intervals import mean_qi, median_hdi, median_qi
+from bayeslogit.draws.odds_ratios import odds_ratios
+from bayeslogit.draws.posterior import (
+    fitted,
+    log_lik,
+    posterior_epred,
+    posterior_linpred,
+    posterior_predict,
+    predict,
+)
+from bayeslogit.draws.tidy import (
+    add_epred_draws,
+    add_linpred_draws,
+    add_predicted_draws,
+    as_draws_df,
+    gather_draws,
+    spread_draws,
+)
+from bayeslogit.errors import BayesLogitError, BayesLogitWarning
+from bayeslogit.fitting.brm import brm, get_prior, prior_summary, to_bambi, update
+from bayeslogit.fitting.coefficients import VarCorr, coef, fixef, nobs, ranef, summary
+from bayeslogit.fitting.fit import Fit
 from bayeslogit.fitting.glm import glm
-from bayeslogit.priors.stated import prior
-from bayeslogit.model.links import *
-from bayeslogit.model.frames import *
+from bayeslogit.fitting.storage import load, save
+from bayeslogit.model.frames import expand_grid, factor, scale
+from bayeslogit.model.links import bernoulli, binomial
+from bayeslogit.present.charts import conditional_effects, plot_odds_ratios, plot_probability
+from bayeslogit.present.classification import classification
+from bayeslogit.present.counts import predict_count
+from bayeslogit.present.crossover import crossover
+from bayeslogit.present.equity import impact_ratio
+from bayeslogit.present.group_rates import group_rates
+from bayeslogit.present.headline import Headline, headline, plot_gap
+from bayeslogit.present.report import report
+from bayeslogit.present.swings import factor_swings
+from bayeslogit.priors.elicitation import prior_from_odds_ratio, prior_from_rate
+from bayeslogit.priors.stated import Prior, prior
+from bayeslogit.scales import apply_odds_ratio, odds, plogis, qlogis
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "BayesLogitError",
+    "BayesLogitWarning",
+    "Fit",
+    "Headline",
+    "Prior",
+    "VarCorr",
+    "add_epred_draws",
+    "add_linpred_draws",
+    "add_predicted_draws",
+    "apply_odds_ratio",
+    "as_draws_df",
+    "average_epred_draws",
+    "bayes_R2",
+    "bernoulli",
+    "binomial",
+    "brm",
+    "calibration",
+    "check",
+    "classification",
+    "coef",
+    "compare_levels",
+    "conditional_effects",
+    "crossover",
+    "datasets",
+    "expand_grid",
+    "factor",
+    "factor_swings",
+    "fitted",
+    "fixef",
+    "gather_draws",
+    "get_prior",
+    "glm",
+    "group_rates",
+    "headline",
+    "hypothesis",
+    "impact_ratio",
+    "kfold",
+    "load",
+    "log_lik",
+    "loo",
+    "loo_compare",
+    "mean_qi",
+    "median_hdi",
+    "median_qi",
+    "nobs",
+    "odds",
+    "odds_ratios",
+    "plogis",
+    "plot_gap",
+    "plot_odds_ratios",
+    "plot_probability",
+    "posterior_epred",
+    "posterior_linpred",
+    "posterior_predict",
+    "pp_check",
+    "predict",
+    "predict_count",
+    "prior",
+    "prior_baseline",
+    "prior_from_odds_ratio",
+    "prior_from_rate",
+    "prior_predictive",
+    "prior_sensitivity",
+    "prior_summary",
+    "qlogis",
+    "ranef",
+    "report",
+    "save",
+    "scale",
+    "spread_draws",
+    "summary",
+    "to_bambi",
+    "update",
+]

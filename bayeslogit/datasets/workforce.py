@@ -38,7 +38,9 @@ def simulated_workforce(n: int = 2000, seed: int = 0) -> pd.DataFrame:
     }
     managers = n // 15
     sizes = rng.gamma(3, size=managers)
-    manager = np.sort(np.concatenate([np.arange(managers), rng.choice(managers, n - managers, p=sizes / sizes.sum())]))
+    manager = np.sort(
+        np.concatenate([np.arange(managers), rng.choice(managers, n - managers, p=sizes / sizes.sum())])
+    )
     promotes = rng.standard_normal(managers)
     generosity = 0.6 * (0.8 * promotes + 0.6 * rng.standard_normal(managers))
     share_of_women = plogis(-0.2 - 0.5 * promotes + 0.6 * rng.standard_normal(managers))
@@ -55,7 +57,9 @@ def simulated_workforce(n: int = 2000, seed: int = 0) -> pd.DataFrame:
         + truth["sd_manager_id"] * promotes[manager]
     )
     promoted = rng.random(n) < chance
-    salary = np.array([92_000, 78_000, 58_000, 66_000])[department] * np.exp(0.02 * tenure + rng.normal(0, 0.15, n))
+    salary = np.array([92_000, 78_000, 58_000, 66_000])[department] * np.exp(
+        0.02 * tenure + rng.normal(0, 0.15, n)
+    )
     frame = pd.DataFrame(
         {
             "employee_id": np.char.mod(f"SIM%0{len(str(n))}d", np.arange(1, n + 1)),

@@ -24,7 +24,9 @@ _FEWEST_TO_BIN = 150
 _CELLS_OF_SETTINGS = 2_000_000
 
 
-def average_epred_draws(fit: Fit, at: Any = None, by: Any = None, newdata: Any = None, **options: Any) -> pd.DataFrame:
+def average_epred_draws(
+    fit: Fit, at: Any = None, by: Any = None, newdata: Any = None, **options: Any
+) -> pd.DataFrame:
     """Tidy draws of the probability averaged over people, by weights and trials where there are any.
 
     Parameters
@@ -58,7 +60,9 @@ def average(population: Population, binned: bool = False) -> Floats:
     """Subgroups by scenarios by draws. ``binned`` is for curves, and is within 0.1 of a percentage point."""
     shape = len(population.subgroups), len(population.scenarios), len(population.request.chosen)
     if np.prod(shape) > limits.ARRAY_CELLS:
-        raise BayesLogitError(f"{shape[0]:,} subgroups by {shape[1]:,} settings is too many to hold. Ask for fewer.")
+        raise BayesLogitError(
+            f"{shape[0]:,} subgroups by {shape[1]:,} settings is too many to hold. Ask for fewer."
+        )
     averager, result = _Averager(population, binned), np.zeros(shape)
     step = _CELLS_OF_SETTINGS // (len(averager.partners) * (len(averager.moving) + 2))
     for scenarios in slices(shape[1], min(step, 256)):
@@ -75,11 +79,22 @@ class _Averager:
         self.design = design = request.fit.model.design
         self.link, self.binned = request.fit.model.link, binned
         own, chosen = population.own, set(population.scenarios.columns)
-        reads = [{name for atom, _ in product for name in design.atoms[atom].variables} for product in design.products]
-        term_reads = [{*c.term.grouping.factors, *(name for column in c.term.columns for name in design.variables_of(column))} for c in request.terms]
-        offset_reads = {name for node in design.formula.offsets for name in node.names()}
+        reads = [
+            {name for atom, _ in product for name in design.atoms[atom].variables}
+            for product in design.products
+        ]
+        term_reads = [
+            {
+                *c.term.grouping.factors,
+                *(name for column in c.term.columns for name in design.variables_of(column)),
+            }
+            for c in request.terms
+        ]
+        offset_reads = set(design.formula.exposures)
         self.moving = [index for index, names in enumerate(reads) if names & chosen]
-        self.moving_terms = [term for term, names in zip(request.terms, term_reads, strict=True) if names & chosen]
+        self.moving_terms = [
+            term for term, names in zip(request.terms, term_reads, strict=True) if names & chosen
+        ]
         self.offset_moves = bool(offset_reads & chosen)
         touched = set().union(*(names for names in (*reads, *term_reads, offset_reads) if names & chosen))
         partners = [name for name in own if name in touched]
@@ -87,16 +102,24 @@ class _Averager:
         self.partners = own[partners].iloc[first]
 
         still = [index for index, names in enumerate(reads) if not names & chosen]
-        still_terms = [term for term, names in zip(request.terms, term_reads, strict=True) if not names & chosen]
+        still_terms = [
+            term for term, names in zip(request.terms, term_reads, strict=True) if not names & chosen
+        ]
         base, self.effects = self._predictors(own, still, still_terms, not self.offset_moves)
         numbers, first = base.distinct_rows(strata, population.codes)
         order = np.lexsort((strata[first], population.codes[first]))
         self.weights = np.bincount(numbers, population.people)[order]
-        self.base, self.strata, self.codes = base.take(first[order]), strata[first[order]], population.codes[first[order]]
+        self.base, self.strata, self.codes = (
+            base.take(first[order]),
+            strata[first[order]],
+            population.codes[first[order]],
+        )
         slopes = request.draws.slopes.T
         self.still_slopes, self.moving_slopes = slopes[still], slopes[self.moving]
 
-    def _predictors(self, frame: pd.DataFrame, columns: list[int], terms: list[Any], offset: bool) -> tuple[Predictors, list[Floats]]:
+    def _predictors(
+        self, frame: pd.DataFrame, columns: list[int], terms: list[Any], offset: bool
+    ) -> tuple[Predictors, list[Floats]]:
         matrix = self.design.matrix(frame, columns, self.request.tolerates_new_groups)
         groups, effects = self.request.group_part(frame, terms)
         return Predictors(matrix, self.design.offset(frame) if offset else None, groups), effects
@@ -104,7 +127,9 @@ class _Averager:
     def add(self, scenarios: pd.DataFrame, totals: Floats) -> None:
         """Add everybody's probability under each scenario to their subgroup's total."""
         count, strata = len(scenarios), len(self.partners)
-        moving, effects = self._predictors(crossed(scenarios, self.partners), self.moving, self.moving_terms, self.offset_moves)
+        moving, effects = self._predictors(
+            crossed(scenarios, self.partners), self.moving, self.moving_terms, self.offset_moves
+        )
 
         def shifts(rows: Ints) -> Floats:
             return linear_predictor(moving.take(rows), self.moving_slopes, effects)
@@ -123,12 +148,18 @@ class _Averager:
 
         def block_totals(span: slice) -> tuple[Ints, Floats]:
             rows = left[span]
-            base = linear_predictor(self.base.take(rows), self.still_slopes, self.effects).astype(dtype, copy=False)
+            base = linear_predictor(self.base.take(rows), self.still_slopes, self.effects).astype(
+                dtype, copy=False
+            )
             present, members = membership(self.codes[rows])
             members = (members * self.weights[rows]).astype(dtype)
             sums = np.empty((len(present), count, base.shape[1]), dtype=dtype)
             for index in range(count):
-                shift = shifts(index * strata + self.strata[rows]).astype(dtype, copy=False) if shared is None else shared[index]
+                shift = (
+                    shifts(index * strata + self.strata[rows]).astype(dtype, copy=False)
+                    if shared is None
+                    else shared[index]
+                )
                 sums[:, index] = members @ self.link.probability(base + shift)
             return present, sums
 
@@ -155,11 +186,15 @@ class _Averager:
                 places += starts
                 index = places.astype(np.intp).ravel()
                 people += np.bincount(index, None if unweighted else weights[block].repeat(size), size * bins)
-                moment += np.bincount(index, (eta if unweighted else eta * weights[block, None]).ravel(), size * bins)
+                moment += np.bincount(
+                    index, (eta if unweighted else eta * weights[block, None]).ravel(), size * bins
+                )
             people, moment = people.reshape(size, bins), moment.reshape(size, bins)
             used = people.any(axis=0)
             means = (moment[:, used] / np.maximum(people[:, used], 1e-300)).astype(np.float32, order="C")
-            chances = self.link.probability(means[:, None] + shift[:, draws].T[:, :, None].astype(np.float32, order="C"))
+            chances = self.link.probability(
+                means[:, None] + shift[:, draws].T[:, :, None].astype(np.float32, order="C")
+            )
             return (chances @ people[:, used, None].astype(np.float32))[:, :, 0].T
 
         return np.hstack(list(in_parallel(for_draws, slices(shift.shape[1], 64))))

@@ -57,7 +57,11 @@ def compare_levels(
         )
 
     draw = groups.ordered(frame[".draw"].to_numpy())
-    starts, ends, positions = groups.starts, groups.starts + groups.sizes, groups.ordered(np.arange(len(frame)))
+    starts, ends, positions = (
+        groups.starts,
+        groups.starts + groups.sizes,
+        groups.ordered(np.arange(len(frame))),
+    )
     lefts, rights, labels, owners = [], [], [], []
     for label, (a, b) in enumerate(pairs):
         for one, other in cells[:, [a, b]][(cells[:, [a, b]] >= 0).any(axis=1)]:
@@ -98,7 +102,11 @@ def _cells(frame: pd.DataFrame, value: str, by: str) -> tuple[LongGroups, pd.Dat
             if by in (heads := groups.heads(skipping)).columns:
                 return groups, heads
     most = len(frame) / frame[".draw"].nunique()
-    fixed = [name for name in frame.columns if name not in (*skipping, by, ".prediction") and frame[name].nunique() <= most]
+    fixed = [
+        name
+        for name in frame.columns
+        if name not in (*skipping, by, ".prediction") and frame[name].nunique() <= most
+    ]
     groups = LongGroups.of(frame, [by, *fixed])
     return groups, groups.heads(skipping)
 
@@ -125,7 +133,9 @@ def _keys(heads: pd.DataFrame, by: str, predictors: list[str] | None) -> list[st
 def _pairs(levels: Levels, comparison: Any, by: str, rows: int) -> list[tuple[int, int]]:
     count = len(levels)
     if count < 2:
-        raise BayesLogitError(f"{by!r} has only the level {levels.labels[0]!r}, so there is nothing to compare.")
+        raise BayesLogitError(
+            f"{by!r} has only the level {levels.labels[0]!r}, so there is nothing to compare."
+        )
     if isinstance(comparison, str):
         one_of("comparison", comparison, ("default", "pairwise", "ordered", "control"))
         if comparison == "control":
@@ -136,10 +146,14 @@ def _pairs(levels: Levels, comparison: Any, by: str, rows: int) -> list[tuple[in
         return [(b, a) for a, b in itertools.combinations(range(count), 2)]
     given = [as_list(pair) for pair in as_list(comparison)]
     if not given or any(len(pair) != 2 for pair in given):
-        raise BayesLogitError(f"comparison is a word or a list of pairs such as [(4, 2)], not {comparison!r}.")
+        raise BayesLogitError(
+            f"comparison is a word or a list of pairs such as [(4, 2)], not {comparison!r}."
+        )
     named = pd.Series([level for pair in given for level in pair], dtype=object)
     if ((codes := levels.codes(named)) < 0).any():
-        raise BayesLogitError(f"{by!r} has no level {listed(named[codes < 0])} in draws. It has {listed(levels.values)}.")
+        raise BayesLogitError(
+            f"{by!r} has no level {listed(named[codes < 0])} in draws. It has {listed(levels.values)}."
+        )
     return [(int(a), int(b)) for a, b in codes.reshape(-1, 2)]
 
 

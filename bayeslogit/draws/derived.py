@@ -19,16 +19,25 @@ _FEW_VALUES = 12
 def refuse_derived(model: Model, chosen: Collection[str]) -> None:
     """Raise if a variable in ``chosen`` is tied to a predictor that is not."""
     names = [name for name in model.settable if not model.is_only_a_group(name)]
-    set_here, others = [name for name in names if name in chosen], [name for name in names if name not in chosen]
+    set_here, others = (
+        [name for name in names if name in chosen],
+        [name for name in names if name not in chosen],
+    )
     if not (set_here and others):
         return
     is_factor = {name: model.levels_of(name) is not None for name in names}
-    values = {name: (model.data[name].cat.codes if is_factor[name] else model.data[name]).to_numpy(float) for name in names}
+    values = {
+        name: (model.data[name].cat.codes if is_factor[name] else model.data[name]).to_numpy(float)
+        for name in names
+    }
     glance = {name: column[:: max(len(column) // 300, 1)] for name, column in values.items()}
     for one, other in itertools.product(set_here, others):
         for source, result in ((one, other), (other, one)):
             kinds = is_factor[source], is_factor[result]
-            if _evidence(glance[source], glance[result], *kinds) >= 0 and _evidence(values[source], values[result], *kinds) > _EVIDENCE:
+            if (
+                _evidence(glance[source], glance[result], *kinds) >= 0
+                and _evidence(values[source], values[result], *kinds) > _EVIDENCE
+            ):
                 x = quote_name(source)
                 forms = f"I({x}^2), log({x}) or I({x} > 2)" if not is_factor[source] else f'I({x} == "a")'
                 raise _error(one, other, f"{result!r} is derived from {source!r}", forms)
@@ -46,8 +55,14 @@ def _refuse_products(names: list[str], values: dict[str, Floats], chosen: set[st
         for a, b in np.argwhere(np.triu(np.abs(products - singles[index]) <= 1e-9 * abs(singles[index]), 1)):
             three = [names[a], names[b], result]
             partly_set = 0 < len(chosen.intersection(three)) < 3
-            if index not in (a, b) and partly_set and np.allclose(values[three[0]] * values[three[1]], values[result]):
-                one, other = (next(name for name in three if (name in chosen) == wanted) for wanted in (True, False))
+            if (
+                index not in (a, b)
+                and partly_set
+                and np.allclose(values[three[0]] * values[three[1]], values[result])
+            ):
+                one, other = (
+                    next(name for name in three if (name in chosen) == wanted) for wanted in (True, False)
+                )
                 form = f"{quote_name(three[0])} * {quote_name(three[1])}"
                 raise _error(one, other, f"{result!r} is derived from {three[0]!r} times {three[1]!r}", form)
 

@@ -45,10 +45,15 @@ def choose_terms(design: Design, re_formula: str | None) -> list[ChosenTerm]:
     }
     chosen, found = [], set()
     for position, term in enumerate(design.groups):
-        keys = [(frozenset(term.grouping.factors), frozenset(design.atoms[atom].node for atom, _ in c.product)) for c in term.columns]
+        keys = [
+            (frozenset(term.grouping.factors), frozenset(design.atoms[atom].node for atom, _ in c.product))
+            for c in term.columns
+        ]
         found.update(keys)
         if columns := [index for index, key in enumerate(keys) if key in wanted]:
-            chosen.append(ChosenTerm(position, columns, replace(term, columns=tuple(term.columns[i] for i in columns))))
+            chosen.append(
+                ChosenTerm(position, columns, replace(term, columns=tuple(term.columns[i] for i in columns)))
+            )
     if wanted - found:
         raise BayesLogitError(
             f"re_formula={re_formula!r} names an effect that the model lacks. Its groups are "
@@ -76,9 +81,13 @@ def with_new_groups(
     numbers, first = number_rows((unseen[name] for name in grouping.factors), len(unseen))
     members = list(unseen.iloc[first].itertuples(index=False, name=None))
     if method is None:
-        raise new_level_error(grouping.name, (m[0] if len(m) == 1 else "_".join(map(str, m)) for m in members))
+        raise new_level_error(
+            grouping.name, (m[0] if len(m) == 1 else "_".join(map(str, m)) for m in members)
+        )
     if len(members) * effects[:, 0].size > limits.ARRAY_CELLS:
-        raise BayesLogitError(f"{len(members):,} new groups need too much memory. Predict in parts, or set ndraws=.")
+        raise BayesLogitError(
+            f"{len(members):,} new groups need too much memory. Predict in parts, or set ndraws=."
+        )
 
     sds, correlations = draws.spreads()[chosen.position]
     known, places = np.unique(rows.codes[~is_new], return_inverse=True)
@@ -92,7 +101,9 @@ def with_new_groups(
         result[:, len(known) :] = draw_effects(sds, correlations, noise)[chosen.columns]
     else:
         for place, purpose in enumerate(purposes, len(known)):
-            result[:, place] = effects[:, generator(purpose).integers(len(grouping), size=len(draws)), np.arange(len(draws))]
+            result[:, place] = effects[
+                :, generator(purpose).integers(len(grouping), size=len(draws)), np.arange(len(draws))
+            ]
     codes = np.empty(len(frame), dtype=np.intp)
     codes[~is_new], codes[is_new] = places, len(known) + numbers
     return GroupRows(codes, rows.values, result.shape[1]), result

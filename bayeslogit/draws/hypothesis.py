@@ -40,7 +40,9 @@ class Hypothesis(Result):
         from bayeslogit.plots.histograms import histograms
 
         named = dict(zip(self._table["Hypothesis"], self.draws, strict=True))
-        return histograms(named, "Left side minus right side", ax, title="; ".join(named), marks={"No difference": 0.0})
+        return histograms(
+            named, "Left side minus right side", ax, title="; ".join(named), marks={"No difference": 0.0}
+        )
 
 
 def hypothesis(fit: Fit, hypothesis: str | Sequence[str], alpha: float = 0.05) -> Hypothesis:
@@ -64,13 +66,26 @@ def hypothesis(fit: Fit, hypothesis: str | Sequence[str], alpha: float = 0.05) -
         clear = chance > 1 - alpha if side else lower > 0 or upper < 0
         odds = np.inf if chance == 1 else chance / (1 - chance)
         rows.append([claim.strip(), estimate, error, lower, upper, odds, chance, "*" if clear else ""])
-        verdict = f"its probability is {share(chance)}" if side else f"the interval {'excludes' if clear else 'includes'} equality"
+        verdict = (
+            f"its probability is {share(chance)}"
+            if side
+            else f"the interval {'excludes' if clear else 'includes'} equality"
+        )
         lines.append(
             f"{claim.strip()}: {verdict}. Left minus right is {estimate:.3g} "
             f"({level_name(width)} interval {lower:.3g} to {upper:.3g})."
         )
         differences.append(difference)
-    columns = ["Hypothesis", "Estimate", "Est.Error", "CI.Lower", "CI.Upper", "Evid.Ratio", "Post.Prob", "Star"]
+    columns = [
+        "Hypothesis",
+        "Estimate",
+        "Est.Error",
+        "CI.Lower",
+        "CI.Upper",
+        "Evid.Ratio",
+        "Post.Prob",
+        "Star",
+    ]
     return Hypothesis("\n".join(lines), pd.DataFrame(rows, columns=columns), np.array(differences))
 
 
@@ -82,9 +97,15 @@ def _difference(fit: Fit, claim: str) -> tuple[int, Floats]:
     for spellings in ([column.typed for column in design.columns], design.coefficient_names):
         known |= dict(zip(spellings, fit.draws.coefficients.T, strict=False))
     # Names such as x:gB and r_g[a,Intercept] hold signs, so they go in backticks before parsing.
-    odd = sorted((name for name in known if name in claim and not re.fullmatch(f"{NAME_CHARACTER}+", name)), key=len, reverse=True)
+    odd = sorted(
+        (name for name in known if name in claim and not re.fullmatch(f"{NAME_CHARACTER}+", name)),
+        key=len,
+        reverse=True,
+    )
     pattern = rf"`[^`]*`|(?<!{NAME_CHARACTER})({'|'.join(map(re.escape, odd)) or '(?!)'})(?!{NAME_CHARACTER})"
-    tree = parse(re.sub(pattern, lambda m: f"`{m[1].replace('`', '``')}`" if m[1] else m[0], claim), "hypothesis")
+    tree = parse(
+        re.sub(pattern, lambda m: f"`{m[1].replace('`', '``')}`" if m[1] else m[0], claim), "hypothesis"
+    )
     if len(tree.operators) != 1 or tree.operators[0] not in _SIDES:
         raise BayesLogitError(f"A hypothesis has one <, > or =, as in 'x > 0'; got {claim!r}.")
     with np.errstate(all="ignore"):
@@ -99,7 +120,9 @@ def _value(node: Node, known: dict[str, Floats]) -> Any:
         return np.float64(node.value)
     if node.kind == "name":
         if node.value not in known:
-            raise BayesLogitError(f"No parameter is called {node.value!r}.{did_you_mean(node.value, known)} fixef(fit) lists them.")
+            raise BayesLogitError(
+                f"No parameter is called {node.value!r}.{did_you_mean(node.value, known)} fixef(fit) lists them."
+            )
         return known[node.value].astype(float)
     parts = [_value(child, known) for child in node.children]
     if node.kind in ("brackets", "sign"):
@@ -107,7 +130,9 @@ def _value(node: Node, known: dict[str, Floats]) -> Any:
     if node.is_call(*_FUNCTIONS) and len(parts) == 1:
         return _FUNCTIONS[node.value](parts[0])
     if not node.is_chain("+", "-", "*", "/", "^"):
-        raise BayesLogitError(f"A hypothesis can't use {node}. It can use parameters, + - * / ^ and {listed(_FUNCTIONS, 20)}.")
+        raise BayesLogitError(
+            f"A hypothesis can't use {node}. It can use parameters, + - * / ^ and {listed(_FUNCTIONS, 20)}."
+        )
     result = parts[0]
     for operator, part in zip(node.operators, parts[1:], strict=True):
         result = OPERATORS[operator](result, part)

@@ -39,12 +39,16 @@ def median_hdi(draws: Any, value: Names, *, by: Names | None = None, width: Widt
     return _point_interval(draws, value, by, width, "median", "hdi")
 
 
-def _point_interval(draws: Any, value: Names, by: Names | None, width: Widths, point: str, interval: str) -> pd.DataFrame:
+def _point_interval(
+    draws: Any, value: Names, by: Names | None, width: Widths, point: str, interval: str
+) -> pd.DataFrame:
     names, widths = as_list(value), [proportion("width", item) for item in as_list(width)]
     if not widths:
         raise BayesLogitError("width needs at least one value, such as 0.95.")
     frame = checked_frame(draws, names, as_list(by))
-    groups = LongGroups.of(frame, as_list(by) if by is not None else [name for name in [".row"] if name in frame.columns])
+    groups = LongGroups.of(
+        frame, as_list(by) if by is not None else [name for name in [".row"] if name in frame.columns]
+    )
     heads = groups.heads(skipping=[*names, *(name for name in DRAW_COLUMNS if name not in as_list(by))])
     tables: list[dict[str, Any]] = [{} for _ in widths]
     for name in names:
@@ -52,13 +56,20 @@ def _point_interval(draws: Any, value: Names, by: Names | None, width: Widths, p
         values = groups.ordered(frame[name].to_numpy(float))
         for size in np.unique(sizes := groups.sizes):
             same = sizes == size
-            grid = values.reshape(-1, size) if same.all() else values[groups.starts[same, None] + np.arange(size)]
+            grid = (
+                values.reshape(-1, size)
+                if same.all()
+                else values[groups.starts[same, None] + np.arange(size)]
+            )
             summaries[same] = _summaries(np.sort(grid, axis=1), widths, point, interval)
         prefix = name if len(names) > 1 else ""
         for index, table in enumerate(tables):
             table[name] = summaries[:, 0]
             table[f"{prefix}.lower"], table[f"{prefix}.upper"] = summaries[:, 1 + 2 * index : 3 + 2 * index].T
-    labelled = [table | {".width": w, ".point": point, ".interval": interval} for table, w in zip(tables, widths, strict=True)]
+    labelled = [
+        table | {".width": w, ".point": point, ".interval": interval}
+        for table, w in zip(tables, widths, strict=True)
+    ]
     return pd.concat([heads.assign(**table) for table in labelled], ignore_index=True)
 
 

@@ -37,7 +37,13 @@ def group_label(name: str) -> str:
 def value_label(value: Any) -> str:
     """A level or a number."""
     plain = plain_value(value)
-    return plain if isinstance(plain, str) else ("yes" if plain else "no") if isinstance(plain, bool) else amount(plain)
+    return (
+        plain
+        if isinstance(plain, str)
+        else ("yes" if plain else "no")
+        if isinstance(plain, bool)
+        else amount(plain)
+    )
 
 
 def setting_label(model: Model, name: str, value: Any) -> str:
@@ -50,4 +56,8 @@ def setting_label(model: Model, name: str, value: Any) -> str:
             return f"average {label}"
         distance = f"{amount(abs(value))} standard deviation{'' if abs(value) == 1 else 's'}"
         return f"{label} {distance} {'above' if value > 0 else 'below'} average"
-    return f"{label} “{value_label(value)}”" if isinstance(plain_value(value), bool | str) else f"{label} {value_label(value)}"
+    return (
+        f"{label} “{value_label(value)}”"
+        if isinstance(plain_value(value), bool | str)
+        else f"{label} {value_label(value)}"
+    )

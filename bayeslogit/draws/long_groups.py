@@ -18,10 +18,14 @@ def checked_frame(draws: Any, values: list[Any], others: list[Any]) -> pd.DataFr
         if not isinstance(name, str) or name not in frame.columns:
             raise BayesLogitError(f"draws has no column called {name!r}.{did_you_mean(name, frame.columns)}")
     if frame.columns.has_duplicates or not len(frame) or not values:
-        raise BayesLogitError("draws needs at least one row, a column of values, and no repeated column names.")
+        raise BayesLogitError(
+            "draws needs at least one row, a column of values, and no repeated column names."
+        )
     for name in values:
         if not pd.api.types.is_numeric_dtype(frame[name]) or frame[name].hasnans:
-            raise BayesLogitError(f"Column {name!r} must hold numbers with none missing. Drop or fill those rows.")
+            raise BayesLogitError(
+                f"Column {name!r} must hold numbers with none missing. Drop or fill those rows."
+            )
     return frame
 
 

@@ -27,7 +27,9 @@ class Contrast(NamedTuple):
     is_ratio_of_ratios: bool = False
 
 
-def odds_ratios(fit: Fit | GlmFit, baseline: float | None = None, per: Any = None, width: float = 0.95) -> pd.DataFrame:
+def odds_ratios(
+    fit: Fit | GlmFit, baseline: float | None = None, per: Any = None, width: float = 0.95
+) -> pd.DataFrame:
     """Each slope's odds ratio: the posterior median, with ``.lower`` and ``.upper``.
 
     ``term`` says what is compared and ``note`` where that holds. For a `glm` result the ends are
@@ -60,7 +62,9 @@ def odds_ratios(fit: Fit | GlmFit, baseline: float | None = None, per: Any = Non
         logs = np.quantile(fit.draws.coefficients, [0.5, (1 - width) / 2, (1 + width) / 2], axis=0).T
     rows = [names.index(name) for name in contrasts]
     with np.errstate(over="ignore"):
-        ratios = np.exp(logs[rows] * np.array([contrast.factor for contrast in contrasts.values()]).reshape(-1, 1))
+        ratios = np.exp(
+            logs[rows] * np.array([contrast.factor for contrast in contrasts.values()]).reshape(-1, 1)
+        )
     ratios[:, 1:].sort(axis=1)
     ends = ("ci_lower", "ci_upper") if isinstance(fit, GlmFit) else (".lower", ".upper")
     table = pd.DataFrame(ratios, index=list(contrasts), columns=["odds_ratio", *ends])
@@ -77,7 +81,10 @@ def odds_ratios(fit: Fit | GlmFit, baseline: float | None = None, per: Any = Non
 def describe_coefficients(model: Model, per: Any = None) -> dict[str, Contrast]:
     """A contrast for each coefficient but the intercept."""
     design = model.design
-    per = {require_predictor(model, name): finite_number("per", unit) for name, unit in mapping("per", per, "{'income': 10_000}").items()}
+    per = {
+        require_predictor(model, name): finite_number("per", unit)
+        for name, unit in mapping("per", per, "{'income': 10_000}").items()
+    }
     describer = _Describer(model, per)
     for name, unit in per.items():
         if unit == 0 or not any(atom.variables == [name] and describer.slope(atom) for atom in design.atoms):
@@ -85,9 +92,15 @@ def describe_coefficients(model: Model, per: Any = None) -> dict[str, Contrast]:
                 f"per= needs a unit other than zero, and a predictor that enters as a straight line; {name!r} "
                 "does not. Use headline() to compare two of its values."
             )
-    contrasts = {column.name: describer.describe(column.product) for column in design.columns if column.product}
+    contrasts = {
+        column.name: describer.describe(column.product) for column in design.columns if column.product
+    }
     for atom, name in zip(design.monotonic, design.coefficient_names[len(design.columns) :], strict=True):
-        contrasts[name] = Contrast(f"{variable_label(model, atom.variables[0])}: per step", 1.0, "the average of steps that differ in size")
+        contrasts[name] = Contrast(
+            f"{variable_label(model, atom.variables[0])}: per step",
+            1.0,
+            "the average of steps that differ in size",
+        )
     return contrasts
 
 
@@ -114,7 +127,9 @@ class _Describer:
         column = self.model.data[atom.variables[0]]
         low, high = float(column.min()), float(column.max())
         try:
-            values = atom.values(pd.DataFrame({column.name: np.linspace(low, high, 50)}), self.model.design.learned)[:, 0]
+            values = atom.values(
+                pd.DataFrame({column.name: np.linspace(low, high, 50)}), self.model.design.learned
+            )[:, 0]
         except BayesLogitError:
             return 0.0
         steps = np.diff(values)
@@ -122,26 +137,41 @@ class _Describer:
 
     def describe(self, product: Product) -> Contrast:
         term = tuple(atom for atom, _ in product)
-        places = [f"{self._name(self.atoms[a])} is {value_label(self.atoms[a].levels.values[p])}" for a, p in product if (term, a) in self.markers]
+        places = [
+            f"{self._name(self.atoms[a])} is {value_label(self.atoms[a].levels.values[p])}"
+            for a, p in product
+            if (term, a) in self.markers
+        ]
         parts = [self._part(self.atoms[a], p) for a, p in product if (term, a) not in self.markers]
         if not parts:
             return Contrast(joined(places), np.nan, "a baseline, not a comparison, so it has no odds ratio")
-        label, factor = " × ".join(label for label, _ in parts), float(np.prod([factor for _, factor in parts]))
+        label, factor = (
+            " × ".join(label for label, _ in parts),
+            float(np.prod([factor for _, factor in parts])),
+        )
         if np.isnan(factor):
-            return Contrast(label, factor, "part of a curve, so it has no odds ratio of its own; see plot_probability")
+            return Contrast(
+                label, factor, "part of a curve, so it has no odds ratio of its own; see plot_probability"
+            )
         if places:
             label += f", where {joined(places)}"
         wider = [other for other in self.terms if set(other) > set(term)]
         partners = dict.fromkeys(atom for other in wider for atom in other if atom not in term)
         notes = ["a ratio of two odds ratios"] if len(parts) > 1 else []
         if partners:
-            notes.append(f"holds only where {joined([self._reference(self.atoms[atom]) for atom in partners])}")
-        varying = [t.grouping.name for t in self.model.design.groups if product in [c.product for c in t.columns]]
+            notes.append(
+                f"holds only where {joined([self._reference(self.atoms[atom]) for atom in partners])}"
+            )
+        varying = [
+            t.grouping.name for t in self.model.design.groups if product in [c.product for c in t.columns]
+        ]
         notes.extend(f"for a typical {group_label(name)}" for name in varying)
         return Contrast(label, factor, "; ".join(notes), len(parts) > 1)
 
     def _name(self, atom: Atom) -> str:
-        plain = atom.node.kind == "name" or (atom.node.is_call("factor", "scale") and atom.node.children[0].kind == "name")
+        plain = atom.node.kind == "name" or (
+            atom.node.is_call("factor", "scale") and atom.node.children[0].kind == "name"
+        )
         if plain:
             return variable_label(self.model, atom.variables[0])
         return str(atom.node.children[0] if atom.node.is_call("I", "scale", "factor") else atom.node)
@@ -149,14 +179,22 @@ class _Describer:
     def _part(self, atom: Atom, part: int) -> tuple[str, float]:
         name, model = self._name(atom), self.model
         if atom.kind == "factor":
-            return f"{name}: {value_label(atom.levels.values[part])} vs {value_label(atom.levels.values[0])}", 1.0
+            return (
+                f"{name}: {value_label(atom.levels.values[part])} vs {value_label(atom.levels.values[0])}",
+                1.0,
+            )
         if atom.kind == "group_mean":
             variable, group = atom.node.names()
             whose = f"{group_label(group)}'s"
             if suffix := atom.suffixes[part]:
                 return f"{whose} share of {variable_label(model, variable)} {suffix}: all vs none", 1.0
             return f"{whose} average {variable_label(model, variable)}: per 1", 1.0
-        shared = any(other is not atom and other.kind in ("number", "basis") and set(other.variables) & set(atom.variables) for other in self.used)
+        shared = any(
+            other is not atom
+            and other.kind in ("number", "basis")
+            and set(other.variables) & set(atom.variables)
+            for other in self.used
+        )
         power = any("^" in node.operators for node in atom.node.walk())
         if atom.kind == "basis" or shared or power:
             return f"{name} {atom.suffixes[part]}".strip(), np.nan
@@ -175,5 +213,7 @@ class _Describer:
     def _reference(self, atom: Atom) -> str:
         if atom.kind == "factor":
             return f"{self._name(atom)} is {value_label(atom.levels.values[0])} (the reference)"
-        centred = atom.node.is_call("scale") or (atom.node.kind == "name" and is_standardised(self.model, atom.node.value))
+        centred = atom.node.is_call("scale") or (
+            atom.node.kind == "name" and is_standardised(self.model, atom.node.value)
+        )
         return f"{self._name(atom)} is {'at its average' if centred else '0'}"

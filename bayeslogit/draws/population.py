@@ -47,11 +47,17 @@ class Population:
         model, scenarios = self.request.fit.model, self.scenarios
         single = [name for name in scenarios if name not in varying and scenarios[name].nunique() == 1]
         settings = [
-            f"average {variable_label(model, name)}" if name in self.at_mean else setting_label(model, name, scenarios[name].iloc[0])
+            f"average {variable_label(model, name)}"
+            if name in self.at_mean
+            else setting_label(model, name, scenarios[name].iloc[0])
             for name in single
             if not model.is_only_a_group(name)
         ]
-        kept = [variable_label(model, name) for name in self.own if not model.is_only_a_group(name) and name not in self.subgroups]
+        kept = [
+            variable_label(model, name)
+            for name in self.own
+            if not model.is_only_a_group(name) and name not in (*self.subgroups, *varying)
+        ]
         phrases = [f"at {joined(settings, 12)}"] if settings else []
         if kept:
             phrases.append(f"with {joined(kept)} {'held equal' if varying else 'as observed'}")
@@ -72,7 +78,9 @@ class Population:
 def crossed(slow: pd.DataFrame, fast: pd.DataFrame) -> pd.DataFrame:
     """Each row of one frame beside each row of another."""
     first, second = np.divmod(np.arange(len(slow) * len(fast)), len(fast))
-    return pd.concat([slow.iloc[first].reset_index(drop=True), fast.iloc[second].reset_index(drop=True)], axis=1)
+    return pd.concat(
+        [slow.iloc[first].reset_index(drop=True), fast.iloc[second].reset_index(drop=True)], axis=1
+    )
 
 
 def require_predictor(model: Model, name: Any) -> str:
@@ -81,11 +89,15 @@ def require_predictor(model: Model, name: Any) -> str:
     if not isinstance(name, str) or name not in settable:
         inner = [known for known in settable if f"({known}" in str(name)]
         hint = f" Name the column itself: {inner[0]!r}." if inner else did_you_mean(name, settable)
-        raise BayesLogitError(f"{name!r} is not a predictor in this model.{hint} Its predictors are {listed(settable, 12)}.")
+        raise BayesLogitError(
+            f"{name!r} is not a predictor in this model.{hint} Its predictors are {listed(settable, 12)}."
+        )
     return name
 
 
-def gather_population(request: Request, at: Any = None, by: Any = None, newdata: Any = None, one_exposure: bool = False) -> Population:
+def gather_population(
+    request: Request, at: Any = None, by: Any = None, newdata: Any = None, one_exposure: bool = False
+) -> Population:
     """Check ``at``, ``by`` and ``newdata`` against the model. ``one_exposure`` makes ``at`` set every offset."""
     model, at = request.fit.model, mapping("at", at, "{'tenure': 5}")
     at_mean, settings = set(), {}
@@ -95,7 +107,7 @@ def gather_population(request: Request, at: Any = None, by: Any = None, newdata:
         if isinstance(values, str) and values == "mean" and not model.levels_of(name):
             at_mean.add(name)
     scenarios = expand_grid(**settings)
-    exposures = [name for node in model.formula.offsets for name in node.names() if name not in at]
+    exposures = [name for name in model.formula.exposures if name not in at]
     if one_exposure and exposures:
         raise BayesLogitError(
             f"The model has an offset, so a probability depends on the length of exposure. Choose one with "
@@ -106,7 +118,9 @@ def gather_population(request: Request, at: Any = None, by: Any = None, newdata:
     given = model.data if newdata is None else as_frame(newdata, "newdata")
     needed = request.columns(pd.DataFrame(columns=list(dict.fromkeys([*given.columns, *at]))))
     if idle := [name for name in at if name not in needed]:
-        raise BayesLogitError(f"re_formula leaves out the effects of {listed(idle)}, so setting it would do nothing.")
+        raise BayesLogitError(
+            f"re_formula leaves out the effects of {listed(idle)}, so setting it would do nothing."
+        )
     names = [name for name in needed if name not in at]
     own = given[names] if newdata is None else read_new_data(given, model.data, names)
     warn_if_outside(model, scenarios, *([] if newdata is None else [own]))
@@ -115,13 +129,23 @@ def gather_population(request: Request, at: Any = None, by: Any = None, newdata:
         people = people * read_trials(model.formula, trial_columns(model, given))
     subgroups, codes = split(model, by, None if newdata is None else given)
     if both := [name for name in subgroups if name in at]:
-        raise BayesLogitError(f"{listed(both)} can't be both set and used in by=: at sets it for everybody, by splits on it.")
+        raise BayesLogitError(
+            f"{listed(both)} can't be both set and used in by=: at sets it for everybody, by splits on it."
+        )
     if not people.all():
         if not people.any():
-            raise BayesLogitError("Every row has zero trials or zero weight, so there is nobody to average over.")
+            raise BayesLogitError(
+                "Every row has zero trials or zero weight, so there is nobody to average over."
+            )
         present, codes = np.unique(codes[people > 0], return_inverse=True)
-        own, people, subgroups = own[people > 0], people[people > 0], subgroups.iloc[present].reset_index(drop=True)
-    return Population(request, own.reset_index(drop=True), people, scenarios, frozenset(at_mean), subgroups, codes)
+        own, people, subgroups = (
+            own[people > 0],
+            people[people > 0],
+            subgroups.iloc[present].reset_index(drop=True),
+        )
+    return Population(
+        request, own.reset_index(drop=True), people, scenarios, frozenset(at_mean), subgroups, codes
+    )
 
 
 def _settings(model: Model, name: str, values: list[Any]) -> pd.Series:
@@ -139,16 +163,26 @@ def _settings(model: Model, name: str, values: list[Any]) -> pd.Series:
     return pd.Series(values, dtype=object if levels else None)
 
 
-def split(model: Model, by: Any, newdata: pd.DataFrame | None, argument: str = "by") -> tuple[pd.DataFrame, Ints]:
+def split(
+    model: Model, by: Any, newdata: pd.DataFrame | None, argument: str = "by"
+) -> tuple[pd.DataFrame, Ints]:
     """The sorted subgroups and each row's. ``by`` is a name, a Series from outside the model, or a list of them."""
     frame = model.data if newdata is None else newdata
-    is_column = hasattr(by, "dtype") or (isinstance(by, list) and len(by) > 8 and len(by) in (len(frame), len(model.rows.kept)))
+    is_column = hasattr(by, "dtype") or (
+        isinstance(by, list) and len(by) > 8 and len(by) in (len(frame), len(model.rows.kept))
+    )
     columns = {}
     for item in [by] if is_column else as_list(by):
         if not isinstance(item, str):
-            column = model.rows.align(item, argument) if newdata is None else without_blanks(as_series(item, argument))
+            column = (
+                model.rows.align(item, argument)
+                if newdata is None
+                else without_blanks(as_series(item, argument))
+            )
             if len(column) != len(frame):
-                raise BayesLogitError(f"{argument} has {len(column):,} values, but newdata has {len(frame):,} rows.")
+                raise BayesLogitError(
+                    f"{argument} has {len(column):,} values, but newdata has {len(frame):,} rows."
+                )
         elif newdata is None and item not in frame.columns:
             raise BayesLogitError(
                 f"The fit holds only the model's own columns, and {item!r} is not one."
@@ -165,5 +199,9 @@ def split(model: Model, by: Any, newdata: pd.DataFrame | None, argument: str = "
         columns[name] = as_factor(require_complete(column.rename(name).reset_index(drop=True), argument))
     table = pd.DataFrame(columns, index=range(len(frame)))
     numbers, first = number_rows((column.cat.codes for column in columns.values()), len(frame))
-    order = np.lexsort([column.cat.codes.to_numpy()[first] for column in columns.values()][::-1]) if columns else np.arange(1)
+    order = (
+        np.lexsort([column.cat.codes.to_numpy()[first] for column in columns.values()][::-1])
+        if columns
+        else np.arange(1)
+    )
     return table.iloc[first[order]].reset_index(drop=True), np.argsort(order)[numbers]

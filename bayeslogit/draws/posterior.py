@@ -44,7 +44,9 @@ def surprise(link: Link, eta: Floats, successes: Floats, trials: Floats) -> Floa
     """Minus the log probability of each row's outcome, without the binomial coefficient."""
     if (trials == 1).all():
         return link.surprise(eta, 2 * successes[:, None] - 1)
-    return successes[:, None] * link.surprise(eta, 1.0) + (trials - successes)[:, None] * link.surprise(eta, -1.0)
+    return successes[:, None] * link.surprise(eta, 1.0) + (trials - successes)[:, None] * link.surprise(
+        eta, -1.0
+    )
 
 
 def _log_likelihood(prediction: Prediction) -> Callable[[slice], Floats]:
@@ -187,7 +189,9 @@ def _fitted_by_glm(fit: GlmFit, newdata: Any, width: float) -> pd.DataFrame:
         frame = read_new_data(given, model.data, model.settable)
         warn_if_outside(model, frame)
     predictors = model.design.predictors(frame)
-    table = fit.wald_table(predictors.matrix.T, 0.0 if predictors.offset is None else predictors.offset, given.index, width)
+    table = fit.wald_table(
+        predictors.matrix.T, 0.0 if predictors.offset is None else predictors.offset, given.index, width
+    )
     eta = table.to_numpy()
     values = link.probability(eta)
     values[:, 1] = eta[:, 1] * values[:, 0] * link.score(eta[:, 0], 1.0)

@@ -69,7 +69,7 @@ class Request:
         """The columns to read from new data."""
         design = self.fit.model.design
         common = {atom for product in design.products for atom, _ in product}
-        names = [name for node in design.formula.offsets for name in node.names()]
+        names = design.formula.exposures
         for atom in (design.atoms[index] for index in sorted(common)):
             # Without its group, a group mean is that of a typical group.
             if atom.kind != "group_mean" or self.re_formula is None or find_column(frame, atom.variables[0]):
@@ -85,11 +85,16 @@ class Request:
             names.extend(name for column in chosen.term.columns for name in design.variables_of(column))
         return list(dict.fromkeys(names))
 
-    def group_part(self, frame: pd.DataFrame, terms: Sequence[ChosenTerm]) -> tuple[tuple[Any, ...], list[Floats]]:
+    def group_part(
+        self, frame: pd.DataFrame, terms: Sequence[ChosenTerm]
+    ) -> tuple[tuple[Any, ...], list[Floats]]:
         """The rows and effects of some group terms, with any new groups drawn."""
         method = self.sample_new_levels if self.allow_new_levels else None
         generator = partial(self.fit.generator, seed=self.seed)
-        parts = [with_new_groups(self.fit.model.design, self.draws, term, frame, method, generator) for term in terms]
+        parts = [
+            with_new_groups(self.fit.model.design, self.draws, term, frame, method, generator)
+            for term in terms
+        ]
         return tuple(rows for rows, _ in parts), [effects for _, effects in parts]
 
     def on(self, newdata: Any = None) -> "Prediction":
@@ -197,7 +202,9 @@ def membership(codes: Ints) -> tuple[Ints, Floats]:
     return present, (codes == present[:, None]).astype(float)
 
 
-def stream_blocks[T](work: Callable[[slice], T], rows: int, draws: int, cost: int = 1) -> Iterator[tuple[slice, T]]:
+def stream_blocks[T](
+    work: Callable[[slice], T], rows: int, draws: int, cost: int = 1
+) -> Iterator[tuple[slice, T]]:
     """Run ``work`` on blocks of rows that fit the cache, on all cores, with progress."""
     blocks = slices(rows, min(_CELLS_IN_BLOCK // draws, 256))
     tasks = [blocks[span] for span in slices(len(blocks), _BLOCKS_IN_TASK // cost)]
@@ -227,7 +234,9 @@ def outside_range(model: Model, frame: pd.DataFrame) -> list[str]:
             slack, lowest, highest = 1e-9 * (high - low), frame[name].min(), frame[name].max()
             if lowest < low - slack or highest > high + slack:
                 reach = lowest if lowest < low - slack else highest
-                found.append(f"{name} reaches {amount(reach)}, outside the observed range of {amount(low)} to {amount(high)}")
+                found.append(
+                    f"{name} reaches {amount(reach)}, outside the observed range of {amount(low)} to {amount(high)}"
+                )
     return found
 
 

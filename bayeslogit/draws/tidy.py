@@ -45,10 +45,14 @@ def long_frame(rows: pd.DataFrame, numbers: Mapping[str, Any], values: Mapping[s
     if clash := [name for name in rows.columns if name in ours]:
         raise BayesLogitError(f"The frame already has a column called {listed(clash)}. Rename or drop it.")
     if rows.columns.has_duplicates:
-        raise BayesLogitError(f"The frame has two columns called {listed(rows.columns[rows.columns.duplicated()])}. Rename one.")
+        raise BayesLogitError(
+            f"The frame has two columns called {listed(rows.columns[rows.columns.duplicated()])}. Rename one."
+        )
     count = len(numbers[".draw"])
     columns = {
-        name: column.to_numpy().repeat(count) if isinstance(column.dtype, np.dtype) else column.array.repeat(count)
+        name: column.to_numpy().repeat(count)
+        if isinstance(column.dtype, np.dtype)
+        else column.array.repeat(count)
         for name, column in rows.items()
     }
     columns[".row"] = np.repeat(np.arange(1, len(rows) + 1), count)
@@ -61,7 +65,9 @@ def _add(quantity: Quantity, newdata: Any, fit: Fit, value: str, options: dict[s
         raise BayesLogitError("The data comes first, as in tidybayes: add_epred_draws(newdata, fit).")
     request, frame = Request(fit, **options), as_frame(newdata, "newdata")
     require_room(len(frame), len(request.chosen), frame.shape[1])
-    result = long_frame(frame, draw_numbers(fit, request.chosen), {value: whole_array(quantity, request, frame)})
+    result = long_frame(
+        frame, draw_numbers(fit, request.chosen), {value: whole_array(quantity, request, frame)}
+    )
     result.attrs[PREDICTORS] = [*request.columns(frame), *fit.model.formula.counts]
     return result
 
@@ -116,7 +122,9 @@ def spread_draws(fit: Fit, *variables: str) -> pd.DataFrame:
         shared = [name for name in keys.columns if name in rows.columns]
         rows = rows.merge(keys, on=shared) if shared else rows.merge(keys, how="cross")
         require_room(len(rows), len(fit.draws), len(found))
-    values = {name: draws[rows.pop(f".{i}").to_numpy()].astype(float) for i, (name, _, draws) in enumerate(found)}
+    values = {
+        name: draws[rows.pop(f".{i}").to_numpy()].astype(float) for i, (name, _, draws) in enumerate(found)
+    }
     return long_frame(rows, draw_numbers(fit, np.arange(len(fit.draws))), values)
 
 
@@ -140,20 +148,37 @@ def _variables(fit: Fit, specs: tuple[str, ...]) -> list[tuple[str, pd.DataFrame
         raise BayesLogitError("Name each variable as text, as in 'b_Intercept', 'r_manager[manager, term]'.")
     scalars = named_parameters(design, draws)
     groupings = {f"r_{name}": grouping for name, grouping in design.groupings.items()}
-    simplexes = {f"simo_{name}1": shares for name, shares in zip(design.coefficient_names[len(design.columns) :], draws.simplexes, strict=True)}
+    simplexes = {
+        f"simo_{name}1": shares
+        for name, shares in zip(design.coefficient_names[len(design.columns) :], draws.simplexes, strict=True)
+    }
     found = []
     for spec in dict.fromkeys(spec.strip() for spec in specs):
         indexed = _INDEXED.fullmatch(spec)
-        name, labels = (indexed[1], [part.strip() for part in indexed[2].split(",")]) if indexed else (spec, [])
+        name, labels = (
+            (indexed[1], [part.strip() for part in indexed[2].split(",")]) if indexed else (spec, [])
+        )
         if spec in scalars:
             found.append((spec, pd.DataFrame(index=range(1)), scalars[spec][None]))
         elif name in simplexes and len(labels) == 1 and labels[0]:
-            found.append((name, pd.DataFrame({labels[0]: np.arange(simplexes[name].shape[1]) + 1}), simplexes[name].T))
+            found.append(
+                (name, pd.DataFrame({labels[0]: np.arange(simplexes[name].shape[1]) + 1}), simplexes[name].T)
+            )
         elif name in groupings:
             terms, effects = effects_by_grouping(design, draws, groupings[name])
-            if len(set(labels)) != 2 or len(labels) != 2 or not labels[0] or (not labels[1] and len(terms) > 1):
+            if (
+                len(set(labels)) != 2
+                or len(labels) != 2
+                or not labels[0]
+                or (not labels[1] and len(terms) > 1)
+            ):
                 raise BayesLogitError(f"{name} has two indexes. Name both, as in '{name}[level, term]'.")
-            keys = pd.DataFrame({labels[0]: groupings[name].values * len(terms), labels[1]: np.repeat(terms, effects.shape[1])})
+            keys = pd.DataFrame(
+                {
+                    labels[0]: groupings[name].values * len(terms),
+                    labels[1]: np.repeat(terms, effects.shape[1]),
+                }
+            )
             found.append((name, keys.drop(columns="", errors="ignore"), effects.reshape(len(keys), -1)))
         else:
             hint = did_you_mean(name, [*scalars, *groupings, *simplexes])

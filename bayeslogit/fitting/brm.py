@@ -91,12 +91,18 @@ def brm(
 
 
 def fit_model(
-    model: Model, stated: tuple[Prior, ...], settings: Settings, cores: int | None = None, refresh: int | None = None
+    model: Model,
+    stated: tuple[Prior, ...],
+    settings: Settings,
+    cores: int | None = None,
+    refresh: int | None = None,
 ) -> Fit:
     """Sample a built model, and warn if the result needs care."""
     cores = None if cores is None else whole_number("cores", cores, 1)
     priors = assign_priors(model.targets, stated)
-    fit = Fit(model, stated, priors, settings, *run_engine(model, priors, settings, cores, shown=refresh != 0))
+    fit = Fit(
+        model, stated, priors, settings, *run_engine(model, priors, settings, cores, shown=refresh != 0)
+    )
     _warn_about(fit)
     return fit
 
@@ -157,7 +163,9 @@ def update(
             f"The rows used have changed: {len(old.data):,} before and {len(model.data):,} now. To compare "
             "the two fits, refit both on the same rows."
         )
-    return fit_model(model, carried_over(fit.stated_priors, as_priors(prior), model.targets), chosen, cores, refresh)
+    return fit_model(
+        model, carried_over(fit.stated_priors, as_priors(prior), model.targets), chosen, cores, refresh
+    )
 
 
 def get_prior(formula: str, data: Any, family: Family = BERNOULLI, prior: Priors = None) -> pd.DataFrame:

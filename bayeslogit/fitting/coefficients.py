@@ -70,7 +70,9 @@ def VarCorr(fit: Fit, width: float = 0.95) -> dict[str, dict[str, pd.DataFrame]]
     >>> bl.VarCorr(multilevel)["manager_id"]["sd"].index.tolist()
     ['Intercept']
     """
-    found: dict[str, dict[str, dict[object, Floats]]] = {name: {"sd": {}, "cor": {}, "cov": {}} for name in _groupings(fit)}
+    found: dict[str, dict[str, dict[object, Floats]]] = {
+        name: {"sd": {}, "cor": {}, "cov": {}} for name in _groupings(fit)
+    }
     for term, (sds, correlations) in zip(fit.model.design.groups, fit.draws.spreads(), strict=True):
         own, names = found[term.grouping.name], [column.name for column in term.columns]
         own["sd"].update(zip(names, sds.T, strict=True))
@@ -78,18 +80,26 @@ def VarCorr(fit: Fit, width: float = 0.95) -> dict[str, dict[str, pd.DataFrame]]
             own["cor"][names[a], names[b]] = correlations[:, a, b]
             own["cov"][names[a], names[b]] = correlations[:, a, b] * sds[:, a] * sds[:, b]
     return {
-        group: {kind: estimate_table(np.array(list(rows.values())), pd.Index(list(rows)), width) for kind, rows in own.items() if rows}
+        group: {
+            kind: estimate_table(np.array(list(rows.values())), pd.Index(list(rows)), width)
+            for kind, rows in own.items()
+            if rows
+        }
         for group, own in found.items()
     }
 
 
 def _groupings(fit: Fit) -> dict[str, Grouping]:
     if not as_fit(fit).model.design.groupings:
-        raise BayesLogitError("This model has no group terms such as (1 | g). fixef(fit) has its coefficients.")
+        raise BayesLogitError(
+            "This model has no group terms such as (1 | g). fixef(fit) has its coefficients."
+        )
     return fit.model.design.groupings
 
 
-def _by_level(grouping: Grouping, varying: dict[str, Floats], common: dict[str, Floats], width: float) -> pd.DataFrame:
+def _by_level(
+    grouping: Grouping, varying: dict[str, Floats], common: dict[str, Floats], width: float
+) -> pd.DataFrame:
     columns, terms = estimate_columns(width), list(common | varying)
     values = np.empty((len(grouping), len(terms), 4))
     for index, term in enumerate(terms):

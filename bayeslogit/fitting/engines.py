@@ -1,12 +1,14 @@
 """Running the engine that the settings name."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from bayeslogit import limits
 from bayeslogit.errors import BayesLogitError
+from bayeslogit.fitting.fit import Fit
 from bayeslogit.fitting.settings import Settings
 from bayeslogit.inference.bambi_bridge import build_bridge, sample_with_bambi
 from bayeslogit.inference.ladder import SAMPLERS, Sample, assess, doubt_about, locate, sample_posterior
@@ -49,3 +51,20 @@ def run_engine(
             return sample
     draws, diverging = sample_with_bambi(model, bridge, job, settings.warmup, shown)
     return assess(model.design, draws, diverging, settings.chains, "PyMC", doubt_about(modes, draws))
+
+
+def refit(
+    fit: Fit, rng: np.random.Generator, priors: tuple[Assignment, ...] | None = None, kept: Any = None
+) -> Fit:
+    """The same design under other priors or on part of the rows, always on the default engine."""
+    settings, priors = (
+        replace(fit.settings, seed=int(rng.integers(2**31)), engine="auto"),
+        priors or fit.priors,
+    )
+    return Fit(
+        fit.model,
+        fit.stated_priors,
+        priors,
+        settings,
+        *run_engine(fit.model, priors, settings, shown=kept is None, kept=kept),
+    )

@@ -97,5 +97,7 @@ def as_fit(fit: Any) -> Fit:
 def as_posterior(fit: Any, job: str) -> Fit:
     """The argument, if it is a `Fit` that has seen the outcome."""
     if as_fit(fit).settings.prior_only:
-        raise BayesLogitError(f"{job} needs a posterior, and this fit has prior draws only. Refit without sample_prior.")
+        raise BayesLogitError(
+            f"{job} needs a posterior, and this fit has prior draws only. Refit without sample_prior."
+        )
     return fit

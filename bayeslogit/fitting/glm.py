@@ -42,7 +42,12 @@ class GlmFit:
         """Estimate, Std. Error, z value and Pr(>|z|)."""
         errors = np.linalg.norm(self.root, axis=1)
         z = self.coefficients / errors
-        columns = {"Estimate": self.coefficients, "Std. Error": errors, "z value": z, "Pr(>|z|)": 2 * ndtr(-np.abs(z))}
+        columns = {
+            "Estimate": self.coefficients,
+            "Std. Error": errors,
+            "z value": z,
+            "Pr(>|z|)": 2 * ndtr(-np.abs(z)),
+        }
         return pd.DataFrame(columns, index=self.model.design.coefficient_names)
 
     def wald_table(self, contrasts: Floats, offset: Any, index: Any, width: float) -> pd.DataFrame:
@@ -50,7 +55,9 @@ class GlmFit:
         columns = [name.replace("Q", "CI") for name in estimate_columns(width)]
         centre, error = contrasts @ self.coefficients + offset, np.linalg.norm(contrasts @ self.root, axis=1)
         margin = ndtri((1 + width) / 2) * error
-        return pd.DataFrame(np.column_stack([centre, error, centre - margin, centre + margin]), index=index, columns=columns)
+        return pd.DataFrame(
+            np.column_stack([centre, error, centre - margin, centre + margin]), index=index, columns=columns
+        )
 
     def _lines(self) -> tuple[str, str]:
         model = self.model
@@ -83,7 +90,9 @@ def glm(formula: str, data: Any, family: Family = BERNOULLI, success: Any = None
     predictors, response, names = model.predictors, model.response, np.array(model.design.coefficient_names)
     centred = predictors.matrix - model.column_means[:, None]
     if (collinear := collinear_columns(centred[:, response.people > 0])).any():
-        raise BayesLogitError(f"There is exact collinearity among {listed(names[collinear])}. Remove one, or use brm().")
+        raise BayesLogitError(
+            f"There is exact collinearity among {listed(names[collinear])}. Remove one, or use brm()."
+        )
     if (separating := separating_columns(centred, response)).any():
         raise BayesLogitError(
             f"There is separation: {listed(names[separating])} can predict some outcomes perfectly, so no "
@@ -92,22 +101,37 @@ def glm(formula: str, data: Any, family: Family = BERNOULLI, success: Any = None
     del centred
     with workers():
         coefficients, root, best = _maximise(model, predictors, model.column_means)
-        ones = Predictors(np.full((1, len(predictors)), float(model.formula.intercept)), predictors.offset, ())
+        ones = Predictors(
+            np.full((1, len(predictors)), float(model.formula.intercept)), predictors.offset, ()
+        )
         null = _maximise(model, ones, np.zeros(1))[2]
     coefficients[0] -= model.column_means @ coefficients
     root[0] -= model.column_means @ root
     rate = response.successes / np.maximum(response.trials, 1)
-    saturated = float((xlogy(response.events, rate) + xlogy(response.people - response.events, 1 - rate)).sum())
+    saturated = float(
+        (xlogy(response.events, rate) + xlogy(response.people - response.events, 1 - rate)).sum()
+    )
     rows = int((response.people > 0).sum())
     aic = 2 * len(names) - 2 * (best + response.weights @ response.log_arrangements)
     return GlmFit(
-        model, coefficients, root, 2 * (saturated - null), 2 * (saturated - best), float(aic), rows - model.formula.intercept, rows - len(names)
+        model,
+        coefficients,
+        root,
+        2 * (saturated - null),
+        2 * (saturated - best),
+        float(aic),
+        rows - model.formula.intercept,
+        rows - len(names),
     )
 
 
 def _maximise(model: Model, predictors: Predictors, means: Floats) -> tuple[Floats, Floats, float]:
     flat = Parameters([Assignment(Target("b"), Distribution("flat"))] * len(means), [])
-    mode = find_mode(Likelihood(predictors, model.response, model.link, means), flat, flat.start(), tolerance=1e-14)
+    mode = find_mode(
+        Likelihood(predictors, model.response, model.link, means), flat, flat.start(), tolerance=1e-14
+    )
     if not mode.converged:
-        raise BayesLogitError("The likelihood has no clear maximum; predictors may be nearly collinear. Use brm().")
+        raise BayesLogitError(
+            "The likelihood has no clear maximum; predictors may be nearly collinear. Use brm()."
+        )
     return mode.free.copy(), mode.root, mode.log_density

@@ -13,7 +13,11 @@ from bayeslogit.model.model import Model
 
 def effects_by_grouping(design: Design, draws: Draws, grouping: Grouping) -> tuple[list[str], Floats]:
     """The names of all that varies over one grouping, and those effects by groups by draws."""
-    own = [(term, effects) for term, effects in zip(design.groups, draws.effects, strict=True) if term.grouping is grouping]
+    own = [
+        (term, effects)
+        for term, effects in zip(design.groups, draws.effects, strict=True)
+        if term.grouping is grouping
+    ]
     names = [column.name for term, _ in own for column in term.columns]
     return names, own[0][1] if len(own) == 1 else np.concatenate([effects for _, effects in own])
 
@@ -25,8 +29,12 @@ def build_tree(model: Model, draws: Draws, diverging: Bools, chains: int) -> Any
     design = model.design
     named = named_parameters(design, draws)
     # netCDF and DataTree both read "/" as a path.
-    keys = kept_apart(name.replace("/", "D") for name in [*named, *(f"r_{group}" for group in design.groupings)])
-    posterior = {key: values.reshape(chains, -1).copy() for key, values in zip(keys, named.values(), strict=False)}
+    keys = kept_apart(
+        name.replace("/", "D") for name in [*named, *(f"r_{group}" for group in design.groupings)]
+    )
+    posterior = {
+        key: values.reshape(chains, -1).copy() for key, values in zip(keys, named.values(), strict=False)
+    }
     dims, coords = {}, {}
     for key, grouping in zip(keys[len(named) :], design.groupings.values(), strict=True):
         names, effects = effects_by_grouping(design, draws, grouping)
@@ -38,7 +46,13 @@ def build_tree(model: Model, draws: Draws, diverging: Bools, chains: int) -> Any
         "sample_stats": {"diverging": diverging.reshape(chains, -1).copy()},
         "observed_data": {"successes": model.response.successes.copy()},
     }
-    tree = from_dict(groups, sample_dims=["chain", "draw"], dims=dims | {"successes": ["row"]}, coords=coords, check_conventions=False)
+    tree = from_dict(
+        groups,
+        sample_dims=["chain", "draw"],
+        dims=dims | {"successes": ["row"]},
+        coords=coords,
+        check_conventions=False,
+    )
     for index, key in enumerate(dims):
         tree["posterior"][key].attrs["grouping"] = index
     return tree

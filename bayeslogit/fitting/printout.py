@@ -55,7 +55,9 @@ class Summary:
         return self.fixed.copy()
 
     def _sections(self) -> list[tuple[str, pd.DataFrame]]:
-        sections = [(f"~{name} (Number of levels: {self.levels[name]})", table) for name, table in self.random.items()]
+        sections = [
+            (f"~{name} (Number of levels: {self.levels[name]})", table) for name, table in self.random.items()
+        ]
         if sections:
             sections[0] = (f"Multilevel Hyperparameters:\n{sections[0][0]}", sections[0][1])
         sections.append(("Regression Coefficients:", self.fixed))
@@ -71,8 +73,12 @@ class Summary:
         return "\n\n".join([self._heading(), *tables, self.footer])
 
     def _repr_html_(self) -> str:
-        tables = [f"<p><b>{escape(title)}</b></p>{table.to_html(border=0)}" for title, table in self._sections()]
-        return html_block(f"<pre>{escape(self._heading())}</pre>{''.join(tables)}<p>{escape(self.footer)}</p>")
+        tables = [
+            f"<p><b>{escape(title)}</b></p>{table.to_html(border=0)}" for title, table in self._sections()
+        ]
+        return html_block(
+            f"<pre>{escape(self._heading())}</pre>{''.join(tables)}<p>{escape(self.footer)}</p>"
+        )
 
 
 def _formatted(table: pd.DataFrame) -> pd.DataFrame:
@@ -80,12 +86,19 @@ def _formatted(table: pd.DataFrame) -> pd.DataFrame:
         # A slope per dollar would otherwise print as 0.00.
         places = int(np.clip(1 - np.floor(np.log10(values[1])), 2, 12)) if 0 < values[1] < 0.01 else 2
         numbers = [f"{value:.{places}f}" for value in values[:4]]
-        return [*numbers, *(f"{v:.{p}f}" if np.isfinite(v) else "" for v, p in zip(values[4:], (2, 0, 0), strict=True))]
+        return [
+            *numbers,
+            *(f"{v:.{p}f}" if np.isfinite(v) else "" for v, p in zip(values[4:], (2, 0, 0), strict=True)),
+        ]
 
-    return pd.DataFrame([row(values) for values in table.to_numpy()], index=table.index, columns=table.columns)
+    return pd.DataFrame(
+        [row(values) for values in table.to_numpy()], index=table.index, columns=table.columns
+    )
 
 
-def summarise(model: Model, draws: Draws, settings: Settings, diagnostics: Diagnostics, width: float) -> Summary:
+def summarise(
+    model: Model, draws: Draws, settings: Settings, diagnostics: Diagnostics, width: float
+) -> Summary:
     """Build the summary."""
     design, named = model.design, named_parameters(model.design, draws)
     table = estimate_table(np.array(list(named.values())), list(named), width)
@@ -98,7 +111,9 @@ def summarise(model: Model, draws: Draws, settings: Settings, diagnostics: Diagn
         for first, second in (pair for names in terms for pair in itertools.combinations(names, 2)):
             labels[f"cor_{group}__{first}__{second}"] = f"cor({first},{second})"
         random[group] = table.loc[list(labels)].rename(index=labels)
-    simplexes = table[table.index.str.startswith("simo_")].rename(index=lambda name: name.removeprefix("simo_"))
+    simplexes = table[table.index.str.startswith("simo_")].rename(
+        index=lambda name: name.removeprefix("simo_")
+    )
     events, people = model.response.events.sum(), model.response.people.sum()
     rate = f", {percent(events / people)}" if 0 < events < people else ""
     dropped = f"; {model.rows.dropped:,} dropped for missing values" if model.rows.dropped else ""
@@ -108,10 +123,15 @@ def summarise(model: Model, draws: Draws, settings: Settings, diagnostics: Diagn
         ("Formula", model.formula.text),
         ("Success", f"{model.outcome.definition} ({events:,.0f} of {people:,.0f}{rate})"),
         ("Data", f"Number of observations: {len(model.data)}{dropped}"),
-        ("Draws", f"{settings.chains} chains, each with iter = {settings.iter}; warmup = {settings.warmup}; total post-warmup draws = {len(draws)}"),
+        (
+            "Draws",
+            f"{settings.chains} chains, each with iter = {settings.iter}; warmup = {settings.warmup}; total post-warmup draws = {len(draws)}",
+        ),
     )
     footer = f"Draws were sampled using {diagnostics.sampler}. {diagnostics}"
     if settings.prior_only:
         footer = "These are draws from the prior only. The outcome was ignored."
     fixed = table.iloc[: len(design.coefficient_names)].set_axis(design.coefficient_names)
-    return Summary(header, fixed, random, simplexes, {name: len(g) for name, g in design.groupings.items()}, footer)
+    return Summary(
+        header, fixed, random, simplexes, {name: len(g) for name, g in design.groupings.items()}, footer
+    )

@@ -33,7 +33,9 @@ class Settings:
         return self.sample_prior == "only"
 
 
-def check_settings(chains: Any, iter: Any, warmup: Any, seed: Any, sample_prior: Any, engine: Any) -> Settings:
+def check_settings(
+    chains: Any, iter: Any, warmup: Any, seed: Any, sample_prior: Any, engine: Any
+) -> Settings:
     """Settings from `brm`'s arguments, with a fresh seed if none was given."""
     iter = whole_number("iter", iter, 1)
     settings = Settings(
@@ -50,5 +52,7 @@ def check_settings(chains: Any, iter: Any, warmup: Any, seed: Any, sample_prior:
             f"so make it at least {_FEWEST_DRAWS} more than warmup."
         )
     if (total := settings.chains * settings.draws) > limits.DRAWS:
-        raise BayesLogitError(f"That would keep {total:,} draws, and the limit is {limits.DRAWS:,}. Lower iter.")
+        raise BayesLogitError(
+            f"That would keep {total:,} draws, and the limit is {limits.DRAWS:,}. Lower iter."
+        )
     return settings

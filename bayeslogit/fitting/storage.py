@@ -2,7 +2,6 @@
 
 import json
 import os
-import tempfile
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.errors import BayesLogitError, warn
+from bayeslogit.files import destination, has_content, replacing, resolved
 from bayeslogit.fitting.fit import Fit, as_fit
 from bayeslogit.fitting.frame_storage import frame_from, frame_parts
 from bayeslogit.fitting.settings import Settings
@@ -50,42 +50,44 @@ def save(fit: Fit, path: str | os.PathLike[str]) -> None:
     tree = replace(fit).idata  # a fresh tree, since users may add to their own
     tree.attrs[_VERSION_KEY] = FORMAT_VERSION
     arrays["record"] = np.frombuffer(json.dumps(record).encode(), dtype=np.uint8)
-    tree[_GROUP] = xr.Dataset({name: ([f"{name}_{axis}" for axis in range(a.ndim)], a) for name, a in arrays.items()})
-    checked = {node.path: {name: {"fletcher32": True} for name, v in node.data_vars.items() if v.size} for node in tree.leaves}
-    try:
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".bayeslogit-") as folder:
-            draft = Path(folder, "fit.nc")
-            tree.to_netcdf(draft, engine="h5netcdf", encoding=checked)
-            draft.chmod(target.stat().st_mode if target.exists() else 0o600)
-            with draft.open("r+b") as handle:
-                os.fsync(handle.fileno())
-            draft.replace(target)
-    except OSError as error:
-        raise BayesLogitError(f"Can't write {str(path)!r}: {error.strerror or error}. Choose another place.") from error
+    tree[_GROUP] = xr.Dataset(
+        {name: ([f"{name}_{axis}" for axis in range(a.ndim)], a) for name, a in arrays.items()}
+    )
+    checked = {
+        node.path: {name: {"fletcher32": True} for name, v in node.data_vars.items() if v.size}
+        for node in tree.leaves
+    }
+    with replacing(target, mode=0o600) as draft:
+        tree.to_netcdf(draft, engine="h5netcdf", encoding=checked)
 
 
 def load(path: str | os.PathLike[str]) -> Fit:
     """Read a fit written by `save`. No code in the file is run."""
     import xarray as xr
 
-    _require_our_format(_resolved(path))
+    _require_our_format(resolved(path))
     try:
-        with xr.open_datatree(_resolved(path), engine="h5netcdf", decode_times=False, decode_timedelta=False) as tree:
+        with xr.open_datatree(
+            resolved(path), engine="h5netcdf", decode_times=False, decode_timedelta=False
+        ) as tree:
             return _fit_from(tree)
     except _DAMAGE as error:
-        raise BayesLogitError(f"{str(path)!r} is damaged ({error}). Restore it from a copy, or refit.") from error
+        raise BayesLogitError(
+            f"{str(path)!r} is damaged ({error}). Restore it from a copy, or refit."
+        ) from error
 
 
 def reusable(
     path: str | os.PathLike[str], model: Model, stated: tuple[Prior, ...], settings: Settings, any_seed: bool
 ) -> Fit | None:
     """The fit saved at ``path``, if it answers this very request. Raises if a fit couldn't be saved there."""
-    if not _writable(path).exists():
+    if not has_content(_writable(path)):
         return None
     saved, priors = load(path), assign_priors(model.targets, stated)
     old = saved.model
     same = {
-        "formula": replace(old.formula, text="", removed=()) == replace(model.formula, text="", removed=()) and old.family == model.family,
+        "formula": replace(old.formula, text="", removed=()) == replace(model.formula, text="", removed=())
+        and old.family == model.family,
         "data": old.outcome == model.outcome and _same_frame(old.data, model.data),
         "priors": [item.distribution for item in saved.priors] == [item.distribution for item in priors],
         "settings": saved.settings == (replace(settings, seed=saved.seed) if any_seed else settings),
@@ -98,24 +100,19 @@ def reusable(
 
 def _same_frame(one: pd.DataFrame, other: pd.DataFrame) -> bool:
     (arrays, columns), (other_arrays, other_columns) = frame_parts(one), frame_parts(other)
-    return columns == other_columns and all(np.array_equal(arrays[name], other_arrays[name]) for name in arrays)
-
-
-def _resolved(path: Any) -> Path:
-    if not isinstance(path, str | os.PathLike):
-        raise BayesLogitError(f"Expected the path of a file, such as 'fit.nc', not {type(path).__name__}.")
-    return Path(path).expanduser().resolve()
+    return columns == other_columns and all(
+        np.array_equal(arrays[name], other_arrays[name]) for name in arrays
+    )
 
 
 def _writable(path: Any) -> Path:
-    target = _resolved(path)
-    if not target.parent.is_dir():
-        raise BayesLogitError(f"The folder {str(target.parent)!r} doesn't exist. Create it first.")
-    if target.exists():
+    if has_content(target := destination(path)):
         try:
             _require_our_format(target)
         except BayesLogitError as error:
-            raise BayesLogitError(f"{error} It won't be overwritten: choose another name, or delete it.") from None
+            raise BayesLogitError(
+                f"{error} It won't be overwritten: choose another name, or delete it."
+            ) from None
     return target
 
 
@@ -143,7 +140,12 @@ def _require_our_format(path: Path) -> None:
 def _parts(fit: Fit) -> tuple[dict[str, Any], dict[str, Any]]:
     model, draws, diagnostics = fit.model, fit.draws, fit.diagnostics
     arrays, frame = frame_parts(model.data)
-    arrays |= {"kept": model.rows.kept, "index": model.anonymous_index.to_numpy(np.int64), "coefficients": draws.coefficients, "sds": draws.sds}
+    arrays |= {
+        "kept": model.rows.kept,
+        "index": model.anonymous_index.to_numpy(np.int64),
+        "coefficients": draws.coefficients,
+        "sds": draws.sds,
+    }
     arrays |= {f"simplex{index}": simplex for index, simplex in enumerate(draws.simplexes)}
     arrays |= {f"correlation{index}": matrix for index, matrix in enumerate(draws.correlations)}
     arrays["diagnostics"] = diagnostics.table.to_numpy()
@@ -157,11 +159,18 @@ def _parts(fit: Fit) -> tuple[dict[str, Any], dict[str, Any]]:
         "layouts": model.design.layouts,
         "stated_priors": [asdict(stated) for stated in fit.stated_priors],
         "priors": [
-            {"stated": fit.stated_priors.index(item.stated) if item.stated else None, **asdict(item.distribution)}
+            {
+                "stated": fit.stated_priors.index(item.stated) if item.stated else None,
+                **asdict(item.distribution),
+            }
             for item in fit.priors
         ],
         "settings": asdict(fit.settings),
-        "diagnostics": {"parameters": diagnostics.table.index.tolist(), "sampler": diagnostics.sampler, "doubt": diagnostics.doubt},
+        "diagnostics": {
+            "parameters": diagnostics.table.index.tolist(),
+            "sampler": diagnostics.sampler,
+            "doubt": diagnostics.doubt,
+        },
     }
     return arrays, record
 
@@ -188,24 +197,34 @@ def _fit_from(tree: Any) -> Fit:
         arrays["coefficients"],
         arrays["sds"],
         tuple(arrays[f"simplex{index}"] for index in range(len(design.monotonic))),
-        tuple(arrays[f"correlation{index}"] for index in range(sum(len(t.columns) > 1 for t in design.groups))),
+        tuple(
+            arrays[f"correlation{index}"] for index in range(sum(len(t.columns) > 1 for t in design.groups))
+        ),
         _effects_from(tree["posterior"], design),
     )
     diverging = tree["sample_stats"]["diverging"].to_numpy().ravel()
     saved = record["diagnostics"]
-    table = pd.DataFrame(arrays["diagnostics"], index=saved["parameters"], columns=["Rhat", "Bulk_ESS", "Tail_ESS"])
+    table = pd.DataFrame(
+        arrays["diagnostics"], index=saved["parameters"], columns=["Rhat", "Bulk_ESS", "Tail_ESS"]
+    )
     diagnostics = judge(table, settings.chains, saved["sampler"], int(diverging.sum()), saved["doubt"])
     return Fit(model, stated, priors, settings, draws, diverging, diagnostics)
 
 
 def _effects_from(posterior: Any, design: Design) -> tuple[Any, ...]:
     """The group effects are large, so they are stored once, where ArviZ looks for them."""
-    stored = {variable.attrs["grouping"]: variable for variable in posterior.data_vars.values() if "grouping" in variable.attrs}
+    stored = {
+        variable.attrs["grouping"]: variable
+        for variable in posterior.data_vars.values()
+        if "grouping" in variable.attrs
+    }
     used = dict.fromkeys(stored, 0)
     effects = []
     for term in design.groups:
         group, width = list(design.groupings).index(term.grouping.name), len(term.columns)
         values = stored[group][..., used[group] : used[group] + width].to_numpy()
         used[group] += width
-        effects.append(np.ascontiguousarray(values.transpose(3, 2, 0, 1)).reshape(width, len(term.grouping), -1))
+        effects.append(
+            np.ascontiguousarray(values.transpose(3, 2, 0, 1)).reshape(width, len(term.grouping), -1)
+        )
     return tuple(effects)

@@ -46,13 +46,19 @@ def build_bridge(model: Model, priors: Sequence[Assignment]) -> Bridge:
     design, predictors = model.design, model.predictors
     typed = [model.outcome.name, *design.coefficient_names, *design.groupings]
     typed += [f"{term.columns[0].name}_by_{term.grouping.name}" for term in design.groups]
-    plain = iter(kept_apart((re.sub(r"^(?![A-Za-z])|\W", "_", name, flags=re.ASCII).lstrip("_") for name in typed), [""]))
+    plain = iter(
+        kept_apart(
+            (re.sub(r"^(?![A-Za-z])|\W", "_", name, flags=re.ASCII).lstrip("_") for name in typed), [""]
+        )
+    )
     plain = iter(kept_apart((name if name[:1].isalpha() else f"x{name}" for name in plain), _RESERVED))
     outcome = next(plain)
     frame: dict[str, Any] = {outcome: model.response.successes.astype(int)}
     coefficients = [next(plain) for _ in design.columns]
     terms, stated = ["1" if model.formula.intercept else "0"], {}
-    for column, name, values, item in zip(design.columns, coefficients, predictors.matrix, priors, strict=False):
+    for column, name, values, item in zip(
+        design.columns, coefficients, predictors.matrix, priors, strict=False
+    ):
         if column.product:
             frame[name] = values
             terms.append(name)
@@ -92,11 +98,15 @@ def _refuse_what_bambi_lacks(model: Model) -> None:
     lacking = {
         "weights()": model.formula.weights is not None,
         "mo()": bool(design.monotonic),
-        "correlated group effects (write || for uncorrelated ones)": any(len(t.columns) > 1 for t in design.groups),
+        "correlated group effects (write || for uncorrelated ones)": any(
+            len(t.columns) > 1 for t in design.groups
+        ),
         "this many groups, since it holds rows by groups in memory": cells > limits.ARRAY_CELLS,
     }
     if named := [name for name, present in lacking.items() if present]:
-        raise BayesLogitError(f"bambi can't express {' or '.join(named)}. Use the default engine for this model.")
+        raise BayesLogitError(
+            f"bambi can't express {' or '.join(named)}. Use the default engine for this model."
+        )
 
 
 def _prior(law: Distribution) -> Any:
@@ -111,14 +121,18 @@ def _prior(law: Distribution) -> Any:
         if law.is_proper:
             return bambi.Prior("Uniform", lower=law.low, upper=law.high)
         if (law.low, law.high) != (0, np.inf):
-            raise BayesLogitError("bambi can't express a flat prior with this one bound. Use the default engine.")
+            raise BayesLogitError(
+                "bambi can't express a flat prior with this one bound. Use the default engine."
+            )
         return bambi.Prior("HalfFlat")
     if law.high == np.inf and law.low == 0 == law.centre and name in ("Normal", "StudentT"):
         return bambi.Prior(f"Half{name}", **{key: value for key, value in arguments.items() if key != "mu"})
     lower, upper = (bound if np.isfinite(bound) else None for bound in (law.low, law.high))
 
     def truncated(label: str, dims: Any = None, shape: Any = None, **_: Any) -> Any:
-        return pymc.Truncated(label, getattr(pymc, name).dist(**arguments), lower, upper, dims=dims, shape=shape)
+        return pymc.Truncated(
+            label, getattr(pymc, name).dist(**arguments), lower, upper, dims=dims, shape=shape
+        )
 
     return bambi.Prior(f"Truncated{name}", dist=truncated, **arguments)
 
@@ -151,5 +165,9 @@ def sample_with_bambi(model: Model, bridge: Bridge, job: Job, tune: int, shown: 
     effects = []
     for name, term in zip(bridge.groups, model.design.groups, strict=True):
         present = pd.Index(posterior[posterior[name].dims[-1]].to_numpy())
-        effects.append(flat(name).T[present.get_indexer(term.grouping.labels)][None].astype(np.float32, order="C"))
-    return Draws(coefficients, sds, (), (), tuple(effects)), trace["sample_stats"]["diverging"].to_numpy().ravel()
+        effects.append(
+            flat(name).T[present.get_indexer(term.grouping.labels)][None].astype(np.float32, order="C")
+        )
+    return Draws(coefficients, sds, (), (), tuple(effects)), trace["sample_stats"][
+        "diverging"
+    ].to_numpy().ravel()

@@ -32,7 +32,9 @@ def build_blocks(
     # Column 0 is the pull at the given slopes, and the rest say how it moves with each slope.
     targets = [np.column_stack([members[a].T @ pulls, -(weighted[a] @ likelihood.matrix.T)]) for a in terms]
     priors = [np.linalg.inv(np.atleast_2d(scale) @ np.atleast_2d(scale).T)[:, :, None] for scale in scales]
-    joint = _joint_solution(cross, priors, targets, [group.size for group in groups]) if len(order) > 1 else None
+    joint = (
+        _joint_solution(cross, priors, targets, [group.size for group in groups]) if len(order) > 1 else None
+    )
 
     blocks = []
     while order:
@@ -50,11 +52,15 @@ def build_blocks(
                     cross[a, b] = cross[a, b] - cross[a, term] @ inverse @ cross[term, b]
         couplings = tuple((where[other], *_both_ways(-cross[term, other])) for other in order)
         by_slope = np.ascontiguousarray(target[:, 1:].T)
-        blocks.append(Block(term, where[term], curvature, target[:, 0] - slopes @ by_slope, by_slope, couplings))
+        blocks.append(
+            Block(term, where[term], curvature, target[:, 0] - slopes @ by_slope, by_slope, couplings)
+        )
     return tuple(blocks[::-1])
 
 
-def _joint_solution(cross: dict[Any, Any], priors: list[Floats], targets: list[Floats], sizes: list[int]) -> Floats:
+def _joint_solution(
+    cross: dict[Any, Any], priors: list[Floats], targets: list[Floats], sizes: list[int]
+) -> Floats:
     terms = range(len(sizes))
     system = sparse.block_array([[cross[a, b] for b in terms] for a in terms], format="csr")
     system += sparse.block_diag([_as_sparse(np.repeat(priors[a], sizes[a], axis=2)) for a in terms])
@@ -63,7 +69,9 @@ def _joint_solution(cross: dict[Any, Any], priors: list[Floats], targets: list[F
     lengths = np.linalg.norm(target, axis=0) + 1e-300
 
     def for_all_columns(matrix: Any) -> LinearOperator:
-        return LinearOperator((target.size,) * 2, lambda x: (matrix @ x.reshape(target.shape)).ravel(), dtype=float)
+        return LinearOperator(
+            (target.size,) * 2, lambda x: (matrix @ x.reshape(target.shape)).ravel(), dtype=float
+        )
 
     guide = for_all_columns(sparse.block_diag(own, format="csr"))
     solution = cg(for_all_columns(system), (target / lengths).ravel(), rtol=1e-7, maxiter=500, M=guide)[0]
@@ -75,7 +83,10 @@ def _diagonal_blocks(matrix: Any, size: int) -> Floats:
     width = matrix.shape[0] // size
     if width == 1:
         return np.maximum(matrix.diagonal(), 0)[None, None]
-    blocks = [[matrix.diagonal((b - a) * size)[min(a, b) * size :][:size] for b in range(width)] for a in range(width)]
+    blocks = [
+        [matrix.diagonal((b - a) * size)[min(a, b) * size :][:size] for b in range(width)]
+        for a in range(width)
+    ]
     values, vectors = np.linalg.eigh(np.transpose(blocks))
     return np.ascontiguousarray(np.einsum("gik,gk,gjk->ijg", vectors, np.maximum(values, 0), vectors))
 

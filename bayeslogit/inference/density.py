@@ -60,7 +60,9 @@ class Density:
         """The same posterior in coordinates ``new`` such that ``z = shift + stretch @ new``."""
         return replace(self, centre=self.centre + self.root @ shift, root=self.root @ stretch)
 
-    def evaluate(self, z: Floats, value: bool = True, gradient: bool = False, rough: bool = False) -> Evaluation:
+    def evaluate(
+        self, z: Floats, value: bool = True, gradient: bool = False, rough: bool = False
+    ) -> Evaluation:
         """The log density of a batch of points, its gradient, or both. Far-out points give inf or NaN."""
         with np.errstate(all="ignore"):
             return self._evaluate(z, value, gradient, rough)
@@ -68,7 +70,9 @@ class Density:
     def evaluate_many(self, z: Floats, value: bool = True, gradient: bool = False) -> Evaluation:
         """As `evaluate`, a batch at a time."""
         parts = [self.evaluate(z[rows], value, gradient) for rows in slices(len(z), self.batch)]
-        return Evaluation(*(None if part[0] is None else np.concatenate(part) for part in zip(*parts, strict=True)))
+        return Evaluation(
+            *(None if part[0] is None else np.concatenate(part) for part in zip(*parts, strict=True))
+        )
 
     def _evaluate(self, z: Floats, value: bool, gradient: bool, rough: bool) -> Evaluation:
         top = len(self.centre)
@@ -89,7 +93,9 @@ class Density:
         total, by_slope, by_effect = self.likelihood.evaluate(point.slopes, effects, value, gradient, rough)
         log_density = result = None
         if value:
-            log_density = total + self.parameters.log_prior(point) + sum(state.log_density() for state in states)
+            log_density = (
+                total + self.parameters.log_prior(point) + sum(state.log_density() for state in states)
+            )
         if gradient:
             result = np.empty(z.shape)
             by_scale: list[Any] = [None] * len(states)

@@ -78,12 +78,18 @@ def judge(table: pd.DataFrame, chains: int, sampler: str, divergences: int, doub
     ess = table[["Bulk_ESS", "Tail_ESS"]].fillna(0).min(axis=1)
     problems = []
     if sampler != "prior" and rhat.max() > RHAT_LIMIT:
-        problems.append(f"the chains disagree about {rhat.idxmax()} (R-hat {rhat.max():.3f}, above {RHAT_LIMIT})")
+        problems.append(
+            f"the chains disagree about {rhat.idxmax()} (R-hat {rhat.max():.3f}, above {RHAT_LIMIT})"
+        )
     if sampler != "prior" and ess.min() < ESS_PER_CHAIN * chains:
-        problems.append(f"{ess.idxmin()} has only {ess.min():.0f} effective draws ({ESS_PER_CHAIN * chains} are needed)")
+        problems.append(
+            f"{ess.idxmin()} has only {ess.min():.0f} effective draws ({ESS_PER_CHAIN * chains} are needed)"
+        )
     advice = " Raise iter." if problems and not divergences else ""
     if divergences:
-        problems.append(f"{counted(divergences, 'draw')} diverged, so part of the posterior may have been missed")
+        problems.append(
+            f"{counted(divergences, 'draw')} diverged, so part of the posterior may have been missed"
+        )
         advice = " Use more informative priors, or a simpler model."
     if problems or doubt:
         text = f"The fit has not converged: {'; '.join([*filter(None, [doubt]), *problems])}.{advice}"

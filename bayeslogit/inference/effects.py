@@ -20,7 +20,7 @@ class ScalarEffects:
 
     def __init__(self, curvature: Floats, scale: Floats, pull: Floats, noise: Floats) -> None:
         self.curvature, self.scale, self.noise = curvature[0, 0], scale, noise
-        self.shrink = (1 / np.sqrt(1 + scale * scale * self.curvature))
+        self.shrink = 1 / np.sqrt(1 + scale * scale * self.curvature)
         self.shrunk_pull = pull * self.shrink
         self.standard = (scale * self.shrunk_pull + noise) * self.shrink
         self.values = scale * self.standard
@@ -75,13 +75,19 @@ class CorrelatedEffects:
         for row in range(self.width):
             inner[row, :row] += self.noise[row] * by_noise[:row]
             inner[row, row] += 0.5 * (1 + self.noise[row] * by_noise[row])
-        by_precision = _product(_product(self.shrink.swapaxes(0, 1), inner + inner.swapaxes(0, 1)), self.shrink)
+        by_precision = _product(
+            _product(self.shrink.swapaxes(0, 1), inner + inner.swapaxes(0, 1)), self.shrink
+        )
         by_scale = (
             np.vecdot(by_value[:, None], self.standard)
             + np.vecdot(self.pull[:, None], by_scaled_pull)
             - np.vecdot(self.curved[:, :, None], by_precision).sum(axis=1)
         )
-        return by_scale.transpose(2, 0, 1), self._join(_apply(self.scale, by_scaled_pull)), self._join(by_noise)
+        return (
+            by_scale.transpose(2, 0, 1),
+            self._join(_apply(self.scale, by_scaled_pull)),
+            self._join(by_noise),
+        )
 
     def _split(self, flat: Floats) -> Floats:
         return flat.reshape(len(flat), self.width, -1).swapaxes(0, 1)

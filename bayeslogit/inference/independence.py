@@ -52,7 +52,11 @@ class _Proposal:
         # A light mode still gets enough proposals for the gate to test it.
         shares = np.maximum(shares, 0.05) / np.maximum(shares, 0.05).sum()
         shapes = [(1 - _PROBE_SHARE, 20.0 + 10 * self.size, 1.0), (_PROBE_SHARE, _PROBE_DF, _PROBE_SCALE)]
-        self.parts = [(mode, share * part, df, scale) for mode, share in zip(modes, shares, strict=True) for part, df, scale in shapes]
+        self.parts = [
+            (mode, share * part, df, scale)
+            for mode, share in zip(modes, shares, strict=True)
+            for part, df, scale in shapes
+        ]
 
     def draw(self, count: int, job: Job) -> tuple[Floats, Floats]:
         """Unconstrained parameters, and the log of the posterior's density over the proposal's."""
@@ -60,7 +64,10 @@ class _Proposal:
         chosen = job.rng.choice(len(self.parts), count, p=[part[1] for part in self.parts])
         z = job.rng.standard_normal((count, size))
         # Everything is held in the first mode's coordinates.
-        frames = [np.linalg.solve(first.root, np.column_stack([mode.centre - first.centre, mode.root])) for mode, *_ in self.parts]
+        frames = [
+            np.linalg.solve(first.root, np.column_stack([mode.centre - first.centre, mode.root]))
+            for mode, *_ in self.parts
+        ]
         for index, ((_, _, df, scale), frame) in enumerate(zip(self.parts, frames, strict=True)):
             mine = chosen == index
             radius = scale * np.sqrt(df / job.rng.chisquare(df, mine.sum()))

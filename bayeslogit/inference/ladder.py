@@ -36,7 +36,9 @@ class Sample(NamedTuple):
     diagnostics: Diagnostics
 
 
-def assess(design: Design, draws: Draws, diverging: Bools, chains: int, sampler: str, doubt: str = "") -> Sample:
+def assess(
+    design: Design, draws: Draws, diverging: Bools, chains: int, sampler: str, doubt: str = ""
+) -> Sample:
     """Diagnose the draws of any engine."""
     table = measure(named_parameters(design, draws) | named_effects(design, draws, _EFFECTS_CHECKED), chains)
     return Sample(draws, diverging, judge(table, chains, sampler, int(diverging.sum()), doubt))
@@ -46,7 +48,9 @@ def locate(model: Model, priors: Sequence[Assignment], rng: np.random.Generator,
     """The posterior's modes, given all rows, or given the share of each row that is ``kept``."""
     response = model.response if kept is None else model.response.reweighted(kept)
     likelihood = Likelihood(model.predictors, response, model.link, model.column_means)
-    return find_modes(likelihood, Parameters(priors, [len(term.columns) for term in model.design.groups]), rng)
+    return find_modes(
+        likelihood, Parameters(priors, [len(term.columns) for term in model.design.groups]), rng
+    )
 
 
 def doubt_about(modes: Modes, elsewhere: Draws | None = None) -> str:
@@ -71,21 +75,27 @@ def doubt_about(modes: Modes, elsewhere: Draws | None = None) -> str:
     )
 
 
-def sample_posterior(model: Model, modes: Modes, job: Job, samplers: Sequence[str] = SAMPLERS) -> Sample | None:
+def sample_posterior(
+    model: Model, modes: Modes, job: Job, samplers: Sequence[str] = SAMPLERS
+) -> Sample | None:
     """The first run that passes. NUTS always answers, so None means that it was not among ``samplers``."""
     density = modes.densities[0]
     if not density.blocks and len(modes.densities) == 1:
         density = whiten(density, job.rng)
 
     def finish(run: Run, sampler: str, doubt: str = "") -> Sample:
-        return assess(model.design, _draws(model, density.parameters, run), run.diverging, job.chains, sampler, doubt)
+        return assess(
+            model.design, _draws(model, density.parameters, run), run.diverging, job.chains, sampler, doubt
+        )
 
     if "independence" in samplers and not density.blocks:
         run = sample_independently([density, *modes.densities[1:]], modes.shares, job)
         if run and _shortfall(sample := finish(run, "independence"), job) <= 1:
             return sample
     doubt = doubt_about(modes)
-    if "split HMC" in samplers and (found := _by_split_hmc(density, job, lambda run: finish(run, "split HMC", doubt))):
+    if "split HMC" in samplers and (
+        found := _by_split_hmc(density, job, lambda run: finish(run, "split HMC", doubt))
+    ):
         return found
     if "NUTS" not in samplers:
         return None
@@ -156,7 +166,9 @@ def _draws(model: Model, parameters: Parameters, run: Run) -> Draws:
         parts = np.split(run.effects, np.cumsum([math.prod(shape) for shape in shapes])[:-1])
         effects = [part.reshape(*shape, -1) for part, shape in zip(parts, shapes, strict=True)]
     correlations = tuple(root @ root.swapaxes(1, 2) for root in point.roots)
-    return Draws(uncentred(model, coefficients), sds.copy(), tuple(point.simplexes), correlations, tuple(effects))
+    return Draws(
+        uncentred(model, coefficients), sds.copy(), tuple(point.simplexes), correlations, tuple(effects)
+    )
 
 
 def uncentred(model: Model, coefficients: Floats) -> Floats:

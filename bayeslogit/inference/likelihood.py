@@ -47,7 +47,9 @@ class Likelihood:
 
         ``rough`` works in single precision. It may steer a proposal but never decides on one.
         """
-        matrix, sign, counts, offset = self._rough if rough else (self.matrix, self.sign, self.counts, self.offset)
+        matrix, sign, counts, offset = (
+            self._rough if rough else (self.matrix, self.sign, self.counts, self.offset)
+        )
         slopes = slopes.astype(matrix.dtype, copy=False)
         total: Any = 0.0
         by_slope: Any = 0.0
@@ -79,7 +81,9 @@ class Likelihood:
             total += scaled @ scaled.T
         return total
 
-    def _eta(self, slopes: Floats, effects: Floats | None, matrix: Floats, offset: Any, rows: slice) -> Floats:
+    def _eta(
+        self, slopes: Floats, effects: Floats | None, matrix: Floats, offset: Any, rows: slice
+    ) -> Floats:
         eta = slopes @ matrix[:, rows]
         if offset is not None:
             eta += offset[rows]

@@ -72,7 +72,8 @@ def _suspects(density: Density) -> list[int]:
     return suspects + [
         index
         for index, law in enumerate(laws[:count])
-        if law.convexity and (parameters.bounded[index] or precision[index] < max(4 * law.convexity, from_prior[index]))
+        if law.convexity
+        and (parameters.bounded[index] or precision[index] < max(4 * law.convexity, from_prior[index]))
     ]
 
 
@@ -87,7 +88,9 @@ def _other_starts(
         for index in [*loose, *pinned]:
             law, unit = priors[index].distribution, priors[index].target.unit
             spread = law.spread if index in pinned else max(10 / unit, 10 * law.spread, abs(law.centre))
-            priors[index] = replace(priors[index], distribution=Distribution("normal", (law.centre, spread), law.low, law.high))
+            priors[index] = replace(
+                priors[index], distribution=Distribution("normal", (law.centre, spread), law.low, law.high)
+            )
         other = Parameters(priors, parameters.widths)
         mode = find_mode(likelihood, other, other.start())
         values = other.constrain(mode.free[None]).scalars[0]
@@ -97,7 +100,9 @@ def _other_starts(
 
     weak, errors = fit_with(suspects, [])
     conflict = np.abs(weak - parameters.start()) / errors
-    single = sorted(suspects, key=lambda index: -conflict[index])[:_MOST_SUSPECTS] if len(suspects) > 1 else []
+    single = (
+        sorted(suspects, key=lambda index: -conflict[index])[:_MOST_SUSPECTS] if len(suspects) > 1 else []
+    )
     alone = [fit_with([index], [])[0] for index in single]
     without = [fit_with([other for other in suspects if other != index], [index])[0] for index in single]
     return [weak, *alone, *without]

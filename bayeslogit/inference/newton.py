@@ -19,10 +19,12 @@ class Mode(NamedTuple):
     converged: bool
 
 
-def inverse_root(curvature: Floats) -> Floats:
-    """A root of the inverse, which doesn't depend on the units of the parameters."""
+def inverse_root(curvature: Floats, floor: float | None = None) -> Floats:
+    """A root of the inverse, whatever the units. With ``floor``, directions flatter than that are dropped."""
     units = np.sqrt(np.maximum(np.diag(curvature), 1e-200))
     values, vectors = np.linalg.eigh(curvature / np.outer(units, units))
+    if floor is not None:
+        return vectors[:, values > floor] / np.sqrt(values[values > floor]) / units[:, None]
     return (vectors / np.sqrt(np.maximum(values, 1e-15))) @ vectors.T / units[:, None]
 
 

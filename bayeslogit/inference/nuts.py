@@ -19,7 +19,9 @@ def sample_nuts(density: Density, job: Job, tune: int, acceptance: float, thin: 
 
     top = len(density.centre)
     thin = min(thin, max(_MOST_UNTHINNED_VALUES // (density.size * job.total), 1))
-    outputs = {"free": (np.float64, top)} | ({"effects": (np.float32, density.size - top)} if density.blocks else {})
+    outputs = {"free": (np.float64, top)} | (
+        {"effects": (np.float32, density.size - top)} if density.blocks else {}
+    )
     finished = [0]
 
     def log_density(z: Floats) -> tuple[float, Floats]:

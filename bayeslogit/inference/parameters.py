@@ -89,7 +89,9 @@ class Parameters:
         roots = [self._correlation_root(free[:, where], size) for where, size, _ in self._correlations]
         remaining = iter(roots)
         scales = [
-            scalars[:, start : start + 1] if width == 1 else scalars[:, start : start + width, None] * next(remaining)
+            scalars[:, start : start + 1]
+            if width == 1
+            else scalars[:, start : start + width, None] * next(remaining)
             for start, width in zip(self._sd_starts, self.widths, strict=True)
         ]
         slopes = spread_over_steps(scalars[:, : self.n_coefficients], simplexes)
@@ -111,7 +113,9 @@ class Parameters:
             if index >= self.n_coefficients:
                 free[index] = self.unconstrained(index, self._bound[index] + self._reach[index])
             elif item.distribution.convexity or self.bounded[index]:
-                free[index] = self.unconstrained(index, item.distribution.centre if item.distribution.convexity else 0)
+                free[index] = self.unconstrained(
+                    index, item.distribution.centre if item.distribution.convexity else 0
+                )
         return free
 
     def log_prior(self, point: Point) -> Floats:
@@ -159,7 +163,9 @@ class Parameters:
             result[:, where] = result[:, where] * (self._reach[where] * np.exp(point.free[:, where])) + 1
         if (where := self._two_sided) is not None:
             share = expit(point.free[:, where])
-            result[:, where] = result[:, where] * (self._high - self._low)[where] * share * (1 - share) + 1 - 2 * share
+            result[:, where] = (
+                result[:, where] * (self._high - self._low)[where] * share * (1 - share) + 1 - 2 * share
+            )
         return result
 
     def curvature(self, free: Floats, information: Floats) -> Floats:
@@ -176,7 +182,9 @@ class Parameters:
                 # The slope of the chord to the centre is positive even in a heavy tail or at a cusp.
                 distance = np.float64(max(abs(point.scalars[0, index] - law.centre), 0.1 * law.spread))
                 chord = -SCALAR_FAMILIES[law.name].gradient(law.centre + distance, *law.parameters) / distance
-                diagonal[index] += max(float(chord), 0) * ((stretch[index] / 1e-6) ** 2 if self.bounded[index] else 1)
+                diagonal[index] += max(float(chord), 0) * (
+                    (stretch[index] / 1e-6) ** 2 if self.bounded[index] else 1
+                )
         for where, alpha in self._simplexes:
             diagonal[where] = max(alpha.mean(), 1)
         return jacobian.T @ information @ jacobian + np.diag(diagonal)

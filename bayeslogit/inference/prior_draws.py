@@ -12,13 +12,21 @@ from bayeslogit.model.model import Model
 from bayeslogit.priors.matching import Assignment
 
 
-def draw_from_priors(model: Model, priors: Sequence[Assignment], count: int, rng: np.random.Generator) -> Draws:
-    """Every parameter, with the intercept un-centred as in a fit."""
+def draw_from_priors(
+    model: Model,
+    priors: Sequence[Assignment],
+    count: int,
+    rng: np.random.Generator,
+    groups: Sequence[int] | None = None,
+) -> Draws:
+    """Every parameter, with the intercept un-centred as in a fit. ``groups`` draws fewer of each term's groups."""
     drawn: dict[str, list[Floats]] = {"b": [], "sd": [], "simo": [], "cor": []}
     for item in priors:
         law, size = item.distribution, item.target.size
         if not law.is_proper:
-            raise BayesLogitError(f"The flat prior on {item.label} can't be drawn from. Give it a proper prior.")
+            raise BayesLogitError(
+                f"The flat prior on {item.label} can't be drawn from. Give it a proper prior."
+            )
         if law.name == "dirichlet":
             values = rng.dirichlet(np.zeros(size) + law.parameters, count)
         elif law.name == "lkj":
@@ -28,10 +36,12 @@ def draw_from_priors(model: Model, priors: Sequence[Assignment], count: int, rng
         drawn["b" if item.target.class_ == "Intercept" else item.target.class_].append(values)
     sds = np.array(drawn["sd"]).reshape(-1, count).T
     correlations, effects, start = iter(drawn["cor"]), [], 0
-    for term in model.design.groups:
+    for index, term in enumerate(model.design.groups):
         width = len(term.columns)
         matrices = next(correlations) if width > 1 else np.ones((count, 1, 1))
-        noise = rng.standard_normal((len(term.grouping), width, count), dtype=np.float32)
+        noise = rng.standard_normal(
+            (groups[index] if groups else len(term.grouping), width, count), dtype=np.float32
+        )
         effects.append(draw_effects(sds[:, start : start + width], matrices, noise))
         start += width
     coefficients = uncentred(model, np.column_stack(drawn["b"]))

@@ -29,7 +29,9 @@ def require_a_posterior(model: Model, priors: Sequence[Assignment], kept: Any = 
     fix = "A flat prior then leaves no posterior. Use a proper one, such as prior('normal(0, 2.5)'), or the default."
     if (collinear := collinear_columns(matrix[:, response.people > 0])).any():
         raise BayesLogitError(f"There is exact collinearity among {listed(names[collinear])}. {fix}")
-    low, high = np.array([(priors[index].distribution.low, priors[index].distribution.high) for index in flat]).T
+    low, high = np.array(
+        [(priors[index].distribution.low, priors[index].distribution.high) for index in flat]
+    ).T
     if (separating := separating_columns(matrix, response, np.isinf(low), np.isinf(high))).any():
         raise BayesLogitError(
             f"There is separation: {listed(names[separating])} can predict some outcomes perfectly. {fix}"

@@ -81,7 +81,10 @@ class SplitSampler:
         work = len(density.likelihood) * (1 if density.blocks else len(density.centre) / 20)
         self.spans = slices(job.chains, 4 if work < 15_000 else 2)
         generators = job.rng.spawn(len(self.spans))
-        self.teams = [_Team(density, span.stop - span.start, rng) for span, rng in zip(self.spans, generators, strict=True)]
+        self.teams = [
+            _Team(density, span.stop - span.start, rng)
+            for span, rng in zip(self.spans, generators, strict=True)
+        ]
         self.map: Any = job.map if work >= 15_000 else map
         self.steps = 2.0
 
@@ -141,5 +144,9 @@ class SplitSampler:
                     effects[:, span, draw] = team.effects.T
         diverging = (errors > DIVERGENT_ERROR).any(axis=1).T.ravel()
         moves = [np.flatnonzero(np.r_[True, chain, True]) for chain in accepted.reshape(-1, chains).T]
-        run = Run(free.reshape(-1, top), effects.reshape(-1, chains * draws) if len(effects) else None, diverging)
-        return Trace(run, float((errors > _LARGE_ERROR).mean()), max(int(np.diff(m).max()) - 1 for m in moves))
+        run = Run(
+            free.reshape(-1, top), effects.reshape(-1, chains * draws) if len(effects) else None, diverging
+        )
+        return Trace(
+            run, float((errors > _LARGE_ERROR).mean()), max(int(np.diff(m).max()) - 1 for m in moves)
+        )

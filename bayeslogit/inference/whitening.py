@@ -17,7 +17,9 @@ _LARGEST_ROW_MOVE = 1.5
 
 def at_mode(likelihood: Likelihood, parameters: Parameters, mode: Mode) -> Density:
     """The density whitened by the curvature at the mode, with a cautious first scale for group spreads."""
-    return Density(likelihood, parameters, mode.free, mode.root * np.where(parameters.is_spread, 0.1, 1)[:, None])
+    return Density(
+        likelihood, parameters, mode.free, mode.root * np.where(parameters.is_spread, 0.1, 1)[:, None]
+    )
 
 
 def whiten(density: Density, rng: np.random.Generator, tick: Callable[[], object] = lambda: None) -> Density:
@@ -61,7 +63,10 @@ def _newton_step(density: Density, points: Floats, directions: Floats) -> tuple[
     transformed = density.parameters.is_transformed
     step /= max(1, np.abs(density.root @ step)[transformed].max(initial=0))
     for _ in range(8):
-        if density.moved(step, np.eye(top)).evaluate_many(points).log_density.mean() > here.log_density.mean():
+        if (
+            density.moved(step, np.eye(top)).evaluate_many(points).log_density.mean()
+            > here.log_density.mean()
+        ):
             break
         step /= 2
     else:
@@ -89,7 +94,9 @@ class _GroupFit:
             weights = likelihood.counts * link.information(self.etas).mean(axis=0)
             pulls = likelihood.counts * link.score(self.etas, likelihood.sign).mean(axis=0)
             pulls += weights * (self.etas.mean(axis=0) - common)
-            blocks = build_blocks(likelihood, weights, pulls, point.slopes[0], [scale[0] for scale in point.scales])
+            blocks = build_blocks(
+                likelihood, weights, pulls, point.slopes[0], [scale[0] for scale in point.scales]
+            )
             density = replace(density, blocks=blocks)
         return density
 

@@ -123,7 +123,9 @@ def _group_mean(node: Node, data: pd.DataFrame, learned: Learned, people: Floats
         codes = groups.codes(group)
         # The last row, for new groups and empty ones, is the mean over everybody.
         sizes = np.bincount(codes, people, len(groups) + 1)[:, None]
-        totals = np.column_stack([np.bincount(codes, people * p.to_numpy(float), len(groups) + 1) for p in parts])
+        totals = np.column_stack(
+            [np.bincount(codes, people * p.to_numpy(float), len(groups) + 1) for p in parts]
+        )
         means = np.where(sizes > 0, totals / np.where(sizes > 0, sizes, 1), totals.sum(axis=0) / sizes.sum())
         learned[str(node)] = means.ravel().tolist()
     return Atom(node, "group_mean", suffixes, groups)

@@ -186,7 +186,9 @@ def as_found(column: pd.Series) -> pd.Series:
     texts = [label_of(value) for value, number in zip(values, numbers, strict=True) if number is None]
     if not texts:
         kinds = set(numbers)
-        codes = kinds != {0, 1} and len(kinds) <= _FEW_LEVELS and all(n is not None and n % 1 == 0 for n in kinds)
+        codes = (
+            kinds != {0, 1} and len(kinds) <= _FEW_LEVELS and all(n is not None and n % 1 == 0 for n in kinds)
+        )
         padded = any(re.match(r"0[0-9]", label_of(value)) for value in values)
         if padded or (codes and any(isinstance(value, str) for value in values)):
             raise BayesLogitError(
@@ -195,7 +197,9 @@ def as_found(column: pd.Series) -> pd.Series:
             )
         return as_numbers(column)
     many = len(values) > _FEW_LEVELS
-    words = [t for t in texts if not (_DRESSED_NUMBER.fullmatch(t) or (many and _NUMBER_WITH_UNIT.fullmatch(t)))]
+    words = [
+        t for t in texts if not (_DRESSED_NUMBER.fullmatch(t) or (many and _NUMBER_WITH_UNIT.fullmatch(t)))
+    ]
     others = [word for word in words if not _NO_VALUE.fullmatch(word)]
     numeric = len(values) - len(words)
     has_digits = any(re.search(r"\d", label_of(value)) for value in values)

@@ -46,7 +46,10 @@ class Grouping:
     @cached_property
     def labels(self) -> list[str]:
         """Each group's name: ``a_b`` for a combination."""
-        parts = [[levels.labels[code] for code in codes] for levels, codes in zip(self.levels, self.members.T, strict=True)]
+        parts = [
+            [levels.labels[code] for code in codes]
+            for levels, codes in zip(self.levels, self.members.T, strict=True)
+        ]
         return kept_apart(map("_".join, zip(*parts, strict=True)))
 
     @property
@@ -201,7 +204,13 @@ class Design:
         for row, product in zip(matrix, products, strict=True):
             for atom, part in product:
                 kind, found = self.atoms[atom].kind, values[atom]
-                row *= found == part if kind == "factor" else found >= part if kind == "steps" else found[:, part]
+                row *= (
+                    found == part
+                    if kind == "factor"
+                    else found >= part
+                    if kind == "steps"
+                    else found[:, part]
+                )
         return matrix
 
 
@@ -220,7 +229,9 @@ def build_design(
     atoms = tuple(learn_atom(node, data, learned, people) for node in number)
     if layouts is None:
         sides = [(formula.terms, formula.intercept), *((g.terms, g.intercept) for g in formula.groups)]
-        layouts = [lay_out([sorted(number[a] for a in term) for term in terms], atoms, one) for terms, one in sides]
+        layouts = [
+            lay_out([sorted(number[a] for a in term) for term in terms], atoms, one) for terms, one in sides
+        ]
     design = Design(
         formula,
         atoms,
@@ -242,15 +253,23 @@ def _named(products: Sequence[Product], atoms: Sequence[Atom]) -> tuple[Column, 
     return tuple(map(Column, products, names, typed))
 
 
-def _group_terms(formula: Formula, data: pd.DataFrame, columns: list[tuple[Column, ...]]) -> tuple[GroupTerm, ...]:
+def _group_terms(
+    formula: Formula, data: pd.DataFrame, columns: list[tuple[Column, ...]]
+) -> tuple[GroupTerm, ...]:
     groupings: dict[frozenset[str], Grouping] = {}
     terms: list[GroupTerm] = []
     for group, effects in zip(formula.groups, columns, strict=True):
         if (key := frozenset(group.factors)) not in groupings:
             levels = tuple(Levels.of(data[name]) for name in group.factors)
-            codes = np.column_stack([lv.codes(data[name]) for name, lv in zip(group.factors, levels, strict=True)])
+            codes = np.column_stack(
+                [lv.codes(data[name]) for name, lv in zip(group.factors, levels, strict=True)]
+            )
             members = codes[number_rows(codes.T, len(codes))[1]]
-            members = members[np.lexsort(members.T[::-1])] if len(levels) > 1 else np.arange(len(levels[0]))[:, None]
+            members = (
+                members[np.lexsort(members.T[::-1])]
+                if len(levels) > 1
+                else np.arange(len(levels[0]))[:, None]
+            )
             groupings[key] = Grouping(group.factors, levels, members)
         grouping = groupings[key]
         earlier = [column.name for term in terms if term.grouping is grouping for column in term.columns]

@@ -64,7 +64,9 @@ def check_expression(node: Node, needs_column: bool = True) -> None:
         if part.kind == "call":
             _check_call(part, is_whole=part is node)
         if part.kind == "dot" or any(operator not in OPERATORS for operator in part.operators):
-            raise BayesLogitError(f"Can't compute {part} in {node}. Use + - * / ^ and comparisons such as ==.")
+            raise BayesLogitError(
+                f"Can't compute {part} in {node}. Use + - * / ^ and comparisons such as ==."
+            )
     if needs_column and not node.names():
         raise BayesLogitError(f"{node} uses no column. Put a column's name in it.")
 
@@ -84,12 +86,18 @@ def _check_call(call: Node, is_whole: bool) -> None:
         basis_settings(call)
     elif len(rest) != (name == "group_mean") or any(child.kind == "keyword" for child in call.children):
         raise _usage(call)
-    if first.kind == "keyword" or (name in ("mo", "group_mean") and {c.kind for c in call.children} != {"name"}):
+    if first.kind == "keyword" or (
+        name in ("mo", "group_mean") and {c.kind for c in call.children} != {"name"}
+    ):
         raise _usage(call)
 
 
 def _usage(call: Node) -> BayesLogitError:
-    hint = " For another level order, make the column with bl.factor(x, levels)." if call.value == "factor" else ""
+    hint = (
+        " For another level order, make the column with bl.factor(x, levels)."
+        if call.value == "factor"
+        else ""
+    )
     return BayesLogitError(f"Can't read {call}. Write {_USAGE.get(call.value, f'{call.value}(x)')}.{hint}")
 
 
@@ -98,8 +106,14 @@ def basis_settings(call: Node) -> tuple[int, int, bool]:
     given: dict[str, int] = {}
     for index, argument in enumerate(call.children[1:]):
         is_named = argument.kind == "keyword"
-        name, value = (argument.value, argument.children[0]) if is_named else (_SETTINGS[call.value][0], argument)
-        text = {"true": "1", "false": "0"}.get(value.value.lower(), value.value) if name == "raw" else value.value
+        name, value = (
+            (argument.value, argument.children[0]) if is_named else (_SETTINGS[call.value][0], argument)
+        )
+        text = (
+            {"true": "1", "false": "0"}.get(value.value.lower(), value.value)
+            if name == "raw"
+            else value.value
+        )
         is_count = not value.children and text.isascii() and text.isdigit() and len(text) < 9
         if name not in _SETTINGS[call.value] or name in given or (index and not is_named) or not is_count:
             raise _usage(call)

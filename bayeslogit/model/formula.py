@@ -50,6 +50,11 @@ class Formula:
         return list(dict.fromkeys([*names, *(name for group in self.groups for name in group.factors)]))
 
     @property
+    def exposures(self) -> list[str]:
+        """The columns that ``offset()`` reads."""
+        return [name for node in self.offsets for name in node.names()]
+
+    @property
     def counts(self) -> list[str]:
         """The columns that ``trials()`` and ``weights()`` read."""
         return [name for node in (self.trials, self.weights) if node for name in node.names()]

@@ -118,7 +118,9 @@ def expand_grid(**columns: Any) -> pd.DataFrame:
     (4, 2)
     """
     series = {
-        name: as_series(values, name) if hasattr(values, "dtype") and np.ndim(values) else pd.Series(as_list(values))
+        name: as_series(values, name)
+        if hasattr(values, "dtype") and np.ndim(values)
+        else pd.Series(as_list(values))
         for name, values in columns.items()
     }
     shape = [len(values) for values in series.values()]

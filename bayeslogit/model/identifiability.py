@@ -31,15 +31,24 @@ def refuse_redundant_columns(design: Design, matrix: Floats) -> None:
     names = [design.columns[index].typed for index in single]
     low, high = values.min(axis=1), values.max(axis=1)
     for index in np.flatnonzero(high - low <= 1e-13 * np.abs(high)):
-        raise BayesLogitError(f"{names[index]!r} is constant: it is {high[index]:g} in every row used. Remove it.")
+        raise BayesLogitError(
+            f"{names[index]!r} is constant: it is {high[index]:g} in every row used. Remove it."
+        )
     for index in np.flatnonzero((np.maximum(-low, high) > 1e25) | (high - low < 1e-25)):
         raise BayesLogitError(f"{names[index]!r} has values too extreme to work with. Rescale it.")
     atoms = [design.columns[index].product[0][0] for index in single]
     alike = np.abs(_correlations(values, centre=design.formula.intercept)) > 1 - 1e-12
     for first, second in np.argwhere(np.triu(alike, 1)):
         # Factors with many levels may share one by chance, as when one department fills one site.
-        whole = all(alike[row][np.equal(atoms, atoms[first])].any() for row in np.flatnonzero(np.equal(atoms, atoms[second])))
-        if atoms[first] != atoms[second] and whole and atoms.count(atoms[first]) == atoms.count(atoms[second]):
+        whole = all(
+            alike[row][np.equal(atoms, atoms[first])].any()
+            for row in np.flatnonzero(np.equal(atoms, atoms[second]))
+        )
+        if (
+            atoms[first] != atoms[second]
+            and whole
+            and atoms.count(atoms[first]) == atoms.count(atoms[second])
+        ):
             raise BayesLogitError(
                 f"{names[second]!r} is a duplicate of {names[first]!r}: one is a rescaled copy of the "
                 "other, so the data can't tell them apart. Remove one."
@@ -52,7 +61,9 @@ def collinear_columns(matrix: Floats) -> Bools:
     return (np.abs(vectors[:, values < 1e-13 * max(len(matrix), 10)]) > 1e-4).any(axis=1)
 
 
-def separating_columns(matrix: Floats, response: Response, can_fall: Bools | None = None, can_rise: Bools | None = None) -> Bools:
+def separating_columns(
+    matrix: Floats, response: Response, can_fall: Bools | None = None, can_rise: Bools | None = None
+) -> Bools:
     """Which coefficients can run off to infinity while the likelihood only rises. All False if none can.
 
     A linear program looks for such a direction on a few rows, and adds the rows that refute its answer.
@@ -65,7 +76,9 @@ def separating_columns(matrix: Floats, response: Response, can_fall: Bools | Non
     sizes = np.maximum(np.maximum(matrix.max(axis=1), -matrix.min(axis=1)), 1e-300)
     gain = matrix @ (yes.astype(float) - no) / sizes
     free = np.ones(len(matrix))
-    bounds = np.column_stack([-free * (free if can_fall is None else can_fall), free * (free if can_rise is None else can_rise)])
+    bounds = np.column_stack(
+        [-free * (free if can_fall is None else can_fall), free * (free if can_rise is None else can_rise)]
+    )
     active = np.unique(np.linspace(0, len(rows) - 1, _ROWS_PER_ROUND + 4 * len(matrix)).astype(int))
     while True:
         margins = (matrix[:, rows[active]] * signs[active]).T / sizes

@@ -55,7 +55,11 @@ def _codings(terms: Sequence[Sequence[int]], is_factor: list[bool], intercept: b
         for numbers, members in families.items()
         if members and (not numbers or any(members))
         for coding in _factor_codings(members)
-    ] + [tuple((atom, 0) for atom in numbers) for numbers, members in families.items() if numbers and members == [()]]
+    ] + [
+        tuple((atom, 0) for atom in numbers)
+        for numbers, members in families.items()
+        if numbers and members == [()]
+    ]
     order = {tuple(term): index for index, term in enumerate(terms)}
 
     def place(coding: Product) -> tuple[int, int]:

@@ -74,7 +74,11 @@ def linear_predictor(predictors: Predictors, slopes: Floats, effects: Sequence[F
         eta += predictors.offset[:, None]
     for rows, term in zip(predictors.groups, effects, strict=True):
         for index, by_group in enumerate(term):
-            eta += by_group[rows.codes] if rows.values is None else by_group[rows.codes] * rows.values[index, :, None]
+            eta += (
+                by_group[rows.codes]
+                if rows.values is None
+                else by_group[rows.codes] * rows.values[index, :, None]
+            )
     return eta
 
 

@@ -32,7 +32,13 @@ class Model:
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         # Leaves the cached arrays out of a pickle.
-        return Model, (self.design, self.family, self.outcome, self.data.set_axis(self.anonymous_index), self.rows)
+        return Model, (
+            self.design,
+            self.family,
+            self.outcome,
+            self.data.set_axis(self.anonymous_index),
+            self.rows,
+        )
 
     @property
     def anonymous_index(self) -> pd.Index:
@@ -56,8 +62,10 @@ class Model:
     def settable(self) -> list[str]:
         """The columns that a prediction reads."""
         names = [name for atom in self.design.atoms for name in atom.variables]
-        names += [name for node in self.formula.offsets for name in node.names()]
-        return list(dict.fromkeys([*names, *(name for group in self.formula.groups for name in group.factors)]))
+        names += self.formula.exposures
+        return list(
+            dict.fromkeys([*names, *(name for group in self.formula.groups for name in group.factors)])
+        )
 
     def is_only_a_group(self, name: str) -> bool:
         """Whether a predictor is an id that effects vary by, and nothing else."""
@@ -66,7 +74,7 @@ class Model:
     @cached_property
     def _measures(self) -> set[str]:
         names = {name for atom in self.design.atoms if atom.kind != "group_mean" for name in atom.variables}
-        return names | {name for node in self.formula.offsets for name in node.names()}
+        return names | set(self.formula.exposures)
 
     def levels_of(self, name: str) -> Levels | None:
         """A column's levels, or None if it is numeric."""
@@ -74,7 +82,11 @@ class Model:
 
     @cached_property
     def _levels(self) -> dict[str, Levels]:
-        return {name: Levels.of(column) for name, column in self.data.items() if isinstance(column.dtype, pd.CategoricalDtype)}
+        return {
+            name: Levels.of(column)
+            for name, column in self.data.items()
+            if isinstance(column.dtype, pd.CategoricalDtype)
+        }
 
     @cached_property
     def predictors(self) -> Predictors:
@@ -109,7 +121,9 @@ class Model:
         for atom, name in zip(design.monotonic, design.coefficient_names[len(coefficients) :], strict=True):
             unit = _unit(atom.values(self.data, design.learned).astype(float))
             coefficients.append(Target("b", name, "", (str(atom.node), f"bsp_{name}"), unit))
-            simplexes.append(Target("simo", f"{name}1", "", (str(atom.node), name), size=len(atom.levels) - 1))
+            simplexes.append(
+                Target("simo", f"{name}1", "", (str(atom.node), name), size=len(atom.levels) - 1)
+            )
         sds, correlations = [], []
         for term, rows in zip(design.groups, self.predictors.groups, strict=True):
             for index, column in enumerate(term.columns):
@@ -134,10 +148,14 @@ def _unit(values: Floats) -> float:
     return float(values.std(ddof=1))
 
 
-def build_model(formula: str, data: Any, family: Any, success: Any = None, with_outcome: bool = True) -> Model:
+def build_model(
+    formula: str, data: Any, family: Any, success: Any = None, with_outcome: bool = True
+) -> Model:
     """Check a formula against a frame. Everything that can be refused without priors is refused here."""
     if not isinstance(formula, str):
-        raise BayesLogitError(f"The formula comes first, as text such as 'y ~ x'; got {type(formula).__name__}.")
+        raise BayesLogitError(
+            f"The formula comes first, as text such as 'y ~ x'; got {type(formula).__name__}."
+        )
     frame, family = as_frame(data), as_family(family)
     parsed = parse_formula(formula, [str(name) for name in frame.columns])
     if parsed.trials and family.name == "bernoulli" and with_outcome:

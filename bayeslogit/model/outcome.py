@@ -38,7 +38,9 @@ class Outcome:
         """What counts as success, exactly."""
         if self.is_count:
             return f"each one counted in {self.name}"
-        return f"{self.name} = {self.success}" if self.success is not None else f"{self.name} ≠ {self.failure}"
+        return (
+            f"{self.name} = {self.success}" if self.success is not None else f"{self.name} ≠ {self.failure}"
+        )
 
     @property
     def phrase(self) -> str:
@@ -53,7 +55,7 @@ class Outcome:
         if self.is_count:
             return as_numbers(column).to_numpy(float)
         codes, values = distinct(column)
-        meanings = [self._meaning(value) for value in values]
+        meanings = [self.meaning(value) for value in values]
         used = set(codes.tolist()) if None in meanings else set()
         if strays := [value for i, value in enumerate(values) if meanings[i] is None and i in used]:
             raise BayesLogitError(
@@ -62,7 +64,8 @@ class Outcome:
             )
         return np.array([*meanings, None], dtype=float)[codes]
 
-    def _meaning(self, value: Any) -> bool | None:
+    def meaning(self, value: Any) -> bool | None:
+        """Whether a value is the success, the failure, or neither (None)."""
         key, success, failure = key_of(value), key_of(self.success), key_of(self.failure)
         if key in (success, failure):
             return key == success
@@ -126,7 +129,9 @@ class Response:
     @property
     def log_arrangements(self) -> Floats:
         """The log of the binomial coefficient, which is zero for one trial."""
-        return gammaln(self.trials + 1) - gammaln(self.successes + 1) - gammaln(self.trials - self.successes + 1)
+        return (
+            gammaln(self.trials + 1) - gammaln(self.successes + 1) - gammaln(self.trials - self.successes + 1)
+        )
 
     def reweighted(self, factors: Any) -> "Response":
         """The same rows, each counting for a multiple of what it did."""

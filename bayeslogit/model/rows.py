@@ -72,7 +72,9 @@ def read_data(
     if with_outcome:
         clean = {outcome.name: _clean_outcome(outcome, columns[outcome.name])} | clean
     # A copy, so that later edits to the caller's frame can't reach the fit.
-    data = pd.DataFrame({name: column.array.copy() for name, column in clean.items()}, index=frame.index[kept], copy=False)
+    data = pd.DataFrame(
+        {name: column.array.copy() for name, column in clean.items()}, index=frame.index[kept], copy=False
+    )
     _check_predictors(formula, data, roles)
 
     events = others = 0.0
@@ -81,7 +83,9 @@ def read_data(
         known = ~kept & ~np.any([gaps[name] for name in names[: 1 + len(formula.counts)]], axis=0)
         if with_outcome and known.any():
             lost = {name: cleaning.as_numbers(raw[name][known]) for name in formula.counts}
-            response = read_response(formula, outcome, pd.DataFrame(lost | {outcome.name: raw[outcome.name][known]}))
+            response = read_response(
+                formula, outcome, pd.DataFrame(lost | {outcome.name: raw[outcome.name][known]})
+            )
             events, others = response.events.sum(), (response.people - response.events).sum()
     return data, outcome, RowsUsed(kept, missing, float(events), float(others))
 

@@ -63,7 +63,9 @@ class _Expander:
         if node.is_chain("^"):
             return self.power(*node.children)
         if node.is_chain("|", "||"):
-            raise BayesLogitError(f"A group term needs its own brackets, as in y ~ x + (1 | g); found {node}.")
+            raise BayesLogitError(
+                f"A group term needs its own brackets, as in y ~ x + (1 | g); found {node}."
+            )
         raise BayesLogitError(
             f"{node} (character {node.position + 1} of the formula) is not a term. Put arithmetic and "
             "comparisons inside I(), as in I(age / 10), and a column's name in backticks, not quotes."

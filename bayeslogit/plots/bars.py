@@ -18,12 +18,16 @@ def count_bars(table: pd.DataFrame, ax: Axes | None, width: str, title: str, not
     canvas.number_axis(ax.yaxis)
     ax.set_ylabel("Count")
     canvas.caption(ax, title, note)
-    canvas.legend(ax, [(bars, "Observed count"), (points, "Predicted median"), (lines, f"Predicted {width} interval")])
+    canvas.legend(
+        ax, [(bars, "Observed count"), (points, "Predicted median"), (lines, f"Predicted {width} interval")]
+    )
     return ax
 
 
 @canvas.chart
-def ranked_bars(values: pd.Series, xlabel: str, ax: Axes | None, title: str = "", limit: float | None = None) -> Axes:
+def ranked_bars(
+    values: pd.Series, xlabel: str, ax: Axes | None, title: str = "", limit: float | None = None
+) -> Axes:
     """Horizontal bars from the top down, with those past ``limit`` picked out."""
     ax = canvas.axes(ax, 1.8 + 0.3 * len(values))
     past = np.zeros(len(values), bool) if limit is None else values.to_numpy() > limit
@@ -32,7 +36,9 @@ def ranked_bars(values: pd.Series, xlabel: str, ax: Axes | None, title: str = ""
     ax.set(ylim=(len(values) - 0.5, -0.5), xlabel=xlabel)
     canvas.caption(ax, title, indent=0.3)
     if limit is not None:
-        canvas.legend(ax, [(ax.axvline(limit, color="black", linestyle="--", linewidth=1.2), "Fails beyond this line")])
+        canvas.legend(
+            ax, [(ax.axvline(limit, color="black", linestyle="--", linewidth=1.2), "Fails beyond this line")]
+        )
     return ax
 
 
@@ -44,7 +50,15 @@ def confusion(table: pd.DataFrame, ax: Axes | None, title: str, note: str) -> Ax
     ax.imshow(counts, cmap="Blues", vmin=0, vmax=counts.max() * 1.1, aspect="auto")
     for (row, column), count in np.ndenumerate(counts):
         colour = "white" if count > 0.6 * counts.max() else "black"
-        ax.text(column, row, f"{count:,.0f}\n{count / counts.sum():.1%} of all", ha="center", va="center", fontsize=12, color=colour)
+        ax.text(
+            column,
+            row,
+            f"{count:,.0f}\n{count / counts.sum():.1%} of all",
+            ha="center",
+            va="center",
+            fontsize=12,
+            color=colour,
+        )
     canvas.name_ticks(ax.xaxis, table.columns.tolist(), 30)
     canvas.name_ticks(ax.yaxis, table.index.tolist(), 16)
     canvas.caption(ax, title, note, indent=0.1)

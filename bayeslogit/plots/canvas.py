@@ -17,7 +17,14 @@ from matplotlib.transforms import ScaledTranslation
 INK, GREY, PALE, ACCENT = "#14395c", "#666666", "#b9cfe3", "#c44e00"
 # Okabe and Ito's colours, ordered so that neighbours also differ in lightness.
 _DISTINCT = ("#0072b2", "#e69f00", "#000000", "#cc79a7", "#009e73", "#56b4e9", "#d55e00", "#999999")
-DASHES: tuple[Any, ...] = ("-", (0, (5, 1.5)), (0, (1, 1.2)), (0, (6, 1.5, 1, 1.5)), (0, (2.5, 2.5)), (0, (8, 1, 1, 1, 1, 1)))
+DASHES: tuple[Any, ...] = (
+    "-",
+    (0, (5, 1.5)),
+    (0, (1, 1.2)),
+    (0, (6, 1.5, 1, 1.5)),
+    (0, (2.5, 2.5)),
+    (0, (8, 1, 1, 1, 1, 1)),
+)
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 
 
@@ -68,7 +75,16 @@ def caption(ax: Axes, title: str, note: str = "", indent: float = 0) -> None:
     title = textwrap.fill(title, int(_characters(ax, 10.5) * (1 - indent)))
     ax.set_title(title, loc="left", fontsize=12.5, fontweight="bold", pad=11 + 11.5 * lines)
     if note:
-        ax.annotate(note, (0, 1), (0, 6), xycoords="axes fraction", textcoords="offset points", va="bottom", fontsize=9, color="#444444")
+        ax.annotate(
+            note,
+            (0, 1),
+            (0, 6),
+            xycoords="axes fraction",
+            textcoords="offset points",
+            va="bottom",
+            fontsize=9,
+            color="#444444",
+        )
 
 
 def percent_axis(axis: Any) -> None:
@@ -78,13 +94,20 @@ def percent_axis(axis: Any) -> None:
 
 def number_axis(axis: Any) -> None:
     """Show numbers in full, never as an offset or a power of ten."""
-    axis.set_major_formatter(FuncFormatter(lambda v, _: f"{v:,.0f}" if abs(v) >= 10_000 else f"{round(v, 12) + 0.0:g}"))
+    axis.set_major_formatter(
+        FuncFormatter(lambda v, _: f"{v:,.0f}" if abs(v) >= 10_000 else f"{round(v, 12) + 0.0:g}")
+    )
 
 
 def name_ticks(axis: Any, labels: Sequence[str], width: int) -> None:
     """One tick for each label, wrapped."""
-    axis.set_ticks(range(len(labels)), [textwrap.fill(str(label), width) for label in labels], parse_math=False)
-    if axis.axis_name == "x" and len(labels) * (min(max(len(str(label)) for label in labels), width) + 1) > 85:
+    axis.set_ticks(
+        range(len(labels)), [textwrap.fill(str(label), width) for label in labels], parse_math=False
+    )
+    if (
+        axis.axis_name == "x"
+        and len(labels) * (min(max(len(str(label)) for label in labels), width) + 1) > 85
+    ):
         for text in axis.get_ticklabels():
             text.set(rotation=40, ha="right", rotation_mode="anchor")
 
@@ -95,10 +118,26 @@ def legend(ax: Axes, entries: Sequence[tuple[Any, str]], title: str | None = Non
     ticks = ax.get_xticklabels()
     longest = max((len(line) for text in ticks for line in text.get_text().split("\n")), default=0)
     lines = max((text.get_text().count("\n") for text in ticks), default=0)
-    drop = 0.3 + 0.2 * bool(ax.get_xlabel()) + (0.055 * longest if ticks and ticks[0].get_rotation() else 0.16 * lines)
+    drop = (
+        0.3
+        + 0.2 * bool(ax.get_xlabel())
+        + (0.055 * longest if ticks and ticks[0].get_rotation() else 0.16 * lines)
+    )
     below = ax.transAxes + ScaledTranslation(0, -drop, ax.figure.dpi_scale_trans)
     columns = int(np.clip(_characters(ax, 16) // (max(map(len, labels)) + 8), 1, 5))
-    ax.legend(handles, labels, title=title, loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=below, ncols=columns, frameon=False, fontsize=9.5, handlelength=2.8, borderaxespad=0)
+    ax.legend(
+        handles,
+        labels,
+        title=title,
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=below,
+        ncols=columns,
+        frameon=False,
+        fontsize=9.5,
+        handlelength=2.8,
+        borderaxespad=0,
+    )
 
 
 def as_svg(draw: Callable[[Axes], object]) -> bytes:

@@ -37,7 +37,15 @@ def probability_chart(
             ax.fill_between(rows["x"], rows[".lower"], rows[".upper"], color=colour, alpha=0.16, linewidth=0)
             dashes = DASHES[(len(lines) - 1 - index if ordered else index) % len(DASHES)]
             ax.plot(rows["x"], rows["estimate"], color=colour, linestyle=dashes, linewidth=2.3)
-            handle = Line2D([], [], color=colour, linestyle=dashes, linewidth=2.3, marker=marker if observed is not None else "", mfc="white")
+            handle = Line2D(
+                [],
+                [],
+                color=colour,
+                linestyle=dashes,
+                linewidth=2.3,
+                marker=marker if observed is not None else "",
+                mfc="white",
+            )
         else:
             x = rows["x"].map(places).to_numpy(float) + dodge
             ax.vlines(x, rows[".lower"], rows[".upper"], color=colour, linewidth=2)
@@ -46,9 +54,22 @@ def probability_chart(
         if observed is not None:
             seen = observed[observed["line"] == line]
             x = seen["x"].to_numpy(float) if numeric else seen["x"].map(places).to_numpy(float) + dodge + 0.05
-            ax.scatter(x, seen["rate"], s=34, marker=marker, facecolor="white", edgecolor=colour, linewidth=1.4, zorder=3, clip_on=False)
+            ax.scatter(
+                x,
+                seen["rate"],
+                s=34,
+                marker=marker,
+                facecolor="white",
+                edgecolor=colour,
+                linewidth=1.4,
+                zorder=3,
+                clip_on=False,
+            )
     shown = np.concatenate([table[".lower"], table[".upper"], [] if observed is None else observed["rate"]])
-    ax.set_ylim(1 - 1.15 * (1 - shown.min()) if shown.min() > 0.85 else 0, 1 if shown.max() > 0.7 else 1.12 * shown.max())
+    ax.set_ylim(
+        1 - 1.15 * (1 - shown.min()) if shown.min() > 0.85 else 0,
+        1 if shown.max() > 0.7 else 1.12 * shown.max(),
+    )
     canvas.percent_axis(ax.yaxis)
     ax.grid(axis="y", color="#e6e6e6")
     if numeric:
@@ -84,11 +105,19 @@ def reliability(table: pd.DataFrame, ax: Axes | None, title: str, note: str, as_
     x = table["predicted"].to_numpy()
     base = x if as_errors else 0
     lower, upper = table[".lower"] - base, table[".upper"] - base
-    band = ax.fill_between(x, lower, upper, color=canvas.PALE, linewidth=0) if len(x) > 1 else ax.vlines(x, lower, upper, color=canvas.PALE, linewidth=12)
+    band = (
+        ax.fill_between(x, lower, upper, color=canvas.PALE, linewidth=0)
+        if len(x) > 1
+        else ax.vlines(x, lower, upper, color=canvas.PALE, linewidth=12)
+    )
     top = min(1.08 * table[["predicted", "observed", ".upper"]].max().max(), 1)
     (ideal,) = ax.plot([0, top], [0, 0 if as_errors else top], color=GREY, linestyle="--", linewidth=1.2)
     (seen,) = ax.plot(x, table["observed"] - base, "o", color=canvas.INK, clip_on=False)
-    ax.set(xlim=(0, top), xlabel="Predicted chance", ylabel="Observed minus predicted rate" if as_errors else "Observed rate")
+    ax.set(
+        xlim=(0, top),
+        xlabel="Predicted chance",
+        ylabel="Observed minus predicted rate" if as_errors else "Observed rate",
+    )
     if not as_errors:
         ax.set_ylim(0, top)
     canvas.percent_axis(ax.xaxis)
@@ -99,7 +128,9 @@ def reliability(table: pd.DataFrame, ax: Axes | None, title: str, note: str, as_
 
 
 @canvas.chart
-def by_row(values: pd.Series, ax: Axes | None, *, title: str, note: str, ylabel: str, limit: float | None = None) -> Axes:
+def by_row(
+    values: pd.Series, ax: Axes | None, *, title: str, note: str, ylabel: str, limit: float | None = None
+) -> Axes:
     """One point for each row of the data."""
     ax = canvas.axes(ax)
     ax.plot(values.index, values, ".", color=canvas.INK, alpha=0.6, rasterized=True)

@@ -37,7 +37,9 @@ def forest(
     series = list(table["series"].unique())
     ranged = list(table.loc[table[".lower"].notna(), "series"].unique())
     wraps = max(len(str(label)) for label in labels) > 36
-    ax = canvas.axes(ax, 2.4 + len(labels) * (0.38 if len(labels) < 20 or wraps else 0.19) * max(0.6 * len(ranged), 1))
+    ax = canvas.axes(
+        ax, 2.4 + len(labels) * (0.38 if len(labels) < 20 or wraps else 0.19) * max(0.6 * len(ranged), 1)
+    )
     entries: list[tuple[Any, str]] = []
     for index, (name, colour) in enumerate(zip(series, canvas.colours(len(series)), strict=True)):
         rows = table[table["series"] == name]
@@ -46,11 +48,24 @@ def forest(
             y = y + (ranged.index(name) - (len(ranged) - 1) / 2) * 0.55 / len(ranged)
             ax.hlines(y, rows[".lower"], rows[".upper"], color=colour, linewidth=2)
         face = colour if name in ranged else "white"
-        (points,) = ax.plot(rows["estimate"], y, canvas.MARKERS[index % len(canvas.MARKERS)], color=colour, mfc=face, markersize=6)
+        (points,) = ax.plot(
+            rows["estimate"],
+            y,
+            canvas.MARKERS[index % len(canvas.MARKERS)],
+            color=colour,
+            mfc=face,
+            markersize=6,
+        )
         if len(series) > 1:
             entries.append((points, name))
     for index, (label, value) in enumerate((marks or {}).items()):
-        line = ax.axvline(value, color=(canvas.GREY, canvas.ACCENT)[index % 2], linestyle=("--", ":")[index % 2], linewidth=1.3, zorder=1)
+        line = ax.axvline(
+            value,
+            color=(canvas.GREY, canvas.ACCENT)[index % 2],
+            linestyle=("--", ":")[index % 2],
+            linewidth=1.3,
+            zorder=1,
+        )
         entries.append((line, label))
     if scale == "log":
         ax.set_xscale("log")

@@ -35,17 +35,40 @@ def histograms(
     else:
         edges = np.histogram_bin_edges(pooled, 40, (low, high))
     entries: list[tuple[Any, str]] = []
-    for index, ((label, values), colour) in enumerate(zip(draws.items(), canvas.colours(len(draws)), strict=True)):
+    for index, ((label, values), colour) in enumerate(
+        zip(draws.items(), canvas.colours(len(draws)), strict=True)
+    ):
         shares = np.histogram(values, edges)[0] / np.size(values)
         if len(draws) > 1:
             dashes = canvas.DASHES[index % len(canvas.DASHES)]
             entries.append((ax.stairs(shares, edges, color=colour, linewidth=2, linestyle=dashes), label))
             continue
         middles = (edges[1:] + edges[:-1]) / 2
-        inside = np.ones(len(middles), bool) if interval is None else (interval[0] <= middles) & (middles <= interval[1])
-        ax.bar(middles, shares, np.diff(edges), color=np.where(inside, "#4f86b5", "#cfdeec"), edgecolor="white", linewidth=0.5)
+        inside = (
+            np.ones(len(middles), bool)
+            if interval is None
+            else (interval[0] <= middles) & (middles <= interval[1])
+        )
+        ax.bar(
+            middles,
+            shares,
+            np.diff(edges),
+            color=np.where(inside, "#4f86b5", "#cfdeec"),
+            edgecolor="white",
+            linewidth=0.5,
+        )
     for index, (label, value) in enumerate(marks.items()):
-        entries.append((ax.axvline(value, color=("black", canvas.ACCENT)[index % 2], linestyle=("--", ":")[index % 2], linewidth=1.6), label))
+        entries.append(
+            (
+                ax.axvline(
+                    value,
+                    color=("black", canvas.ACCENT)[index % 2],
+                    linestyle=("--", ":")[index % 2],
+                    linewidth=1.6,
+                ),
+                label,
+            )
+        )
     (canvas.percent_axis if percent else canvas.number_axis)(ax.xaxis)
     if span:
         ax.set_xlim(span)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -125,6 +125,13 @@ class Distribution:
     def is_proper(self) -> bool:
         """Whether it has a finite total, and so can be drawn from."""
         return self.name != "flat" or bool(np.isfinite(self.high - self.low))
+
+    def widened(self, factor: float) -> "Distribution":
+        """The same shape with its scale multiplied. Flat, LKJ and Dirichlet priors have no scale."""
+        if not {"sigma", "rate"} & self._named.keys():
+            return self
+        last = self.parameters[-1] * (factor if "sigma" in self._named else 1 / factor)
+        return replace(self, parameters=(*self.parameters[:-1], last))
 
     def quantile(self, levels: Floats) -> Floats:
         """Quantiles of a proper scalar distribution, within its bounds."""

@@ -82,7 +82,8 @@ def matches(stated: Prior, targets: Sequence[Target]) -> list[Target]:
         target
         for target in targets
         # An uncentred intercept also answers to brms's class "b" with coef "Intercept".
-        if target.class_ == stated.class_ or (stated.class_ == "b" and stated.coef and target.class_ == "Intercept" and target.aliases)
+        if target.class_ == stated.class_
+        or (stated.class_ == "b" and stated.coef and target.class_ == "Intercept" and target.aliases)
     ]
     if not found:
         raise BayesLogitError(

@@ -1,0 +1,148 @@
+"""Whether predicted chances come true at the predicted rate."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtr, bdtrc, logit, ndtr
+
+from bayeslogit.arguments import proportion, whole_number
+from bayeslogit.arrays import Floats, weighted_quantiles
+from bayeslogit.checks.held_out import held_out
+from bayeslogit.draws.prediction import Request
+from bayeslogit.fitting.fit import Fit, as_posterior
+from bayeslogit.results import Verdict
+from bayeslogit.words import level_name, percent
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_FALSE_ALARMS = 0.02
+_PEOPLE_IN_BIN = 25
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Calibration(Verdict):
+    """One row for each bin: ``people``, the ``predicted`` and ``observed`` rates, and the band around the first."""
+
+    p_value: float
+    note: str
+    as_errors: bool
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """The reliability curve, or for ``"error_binned"`` its distance from the diagonal."""
+        from bayeslogit.plots.curves import reliability
+
+        title = "Predicted chances match what happened" if self.ok else "Predicted chances are off"
+        return reliability(self._table, ax, title, self.note, self.as_errors)
+
+
+def calibration(
+    fit: Fit, newdata: Any = None, *, bins: int = 10, width: float = 0.95, **options: Any
+) -> Calibration:
+    """Sort people by predicted chance, and compare each bin's prediction with what happened.
+
+    Predictions are leave-one-out, or for ``newdata`` such as next year's, with `posterior_epred`'s
+    ``options``. The band is the range that chance alone leaves; the verdict allows for the number of bins.
+
+    >>> bl.calibration(fit).ok
+    True
+    """
+    bins, width = whole_number("bins", bins, 1, 100), proportion("width", width)
+    request = Request(as_posterior(fit, "calibration()"), **options)
+    if newdata is None and not options:
+        return _judged(_left_out_bins(fit, bins), width, _FALSE_ALARMS, "leave-one-out predictions", False)
+    source = "predictions for the fitted rows" if newdata is None else "new data"
+    return _judged(_new_bins(request, newdata, bins), width, _FALSE_ALARMS, source, False)
+
+
+def binned_errors(fit: Fit, width: float) -> Calibration:
+    """`pp_check`'s ``"error_binned"``: the same comparison in finer bins, shown as errors."""
+    bins = int(np.clip(np.sqrt(as_posterior(fit, "error_binned").model.response.people.sum()), 1, 30))
+    return _judged(_left_out_bins(fit, bins), width, 1 - width, "leave-one-out predictions", True)
+
+
+def _edges(scores: Floats, people: Floats, bins: int) -> Floats:
+    count = int(np.clip(people.sum() // _PEOPLE_IN_BIN, 1, bins))
+    return np.unique(weighted_quantiles(scores, people, np.arange(1, count) / count))
+
+
+def _left_out_bins(fit: Fit, bins: int) -> Floats:
+    found = held_out(fit, people=True)
+    units, chance = found.units, np.clip(found.chance, 1e-12, 1 - 1e-12)
+    scores = logit(chance)
+    # Leaving a success out lowers its prediction a little, so hard edges would sort alike people by their
+    # outcome. Each person is shared between bins by the uncertainty of their own prediction instead.
+    blur = np.maximum(found.spread, 1e-9) * (1.7 if fit.family.link == "probit" else 1)
+    columns = units.count * np.array([np.ones(len(chance)), chance, units.successes])
+    below = [columns @ ndtr((edge - scores) / blur) for edge in _edges(scores, units.count, bins)]
+    totals = np.diff([np.zeros(3), *below, columns.sum(axis=1)], axis=0)
+    return np.column_stack([totals, np.ones(len(totals))])
+
+
+def _new_bins(request: Request, newdata: Any, bins: int) -> Floats:
+    prediction = request.on(newdata)
+    response = prediction.response
+    chance = prediction.stacked(lambda rows: prediction.probability(rows).mean(axis=1))
+    codes = np.searchsorted(_edges(chance, response.people, bins), chance)
+    people, expected, events = (
+        np.bincount(codes, values) for values in (response.people, response.people * chance, response.events)
+    )
+    # The coefficients are uncertain too, which widens the band beyond the binomial.
+    binomial = np.maximum(expected * (1 - expected / np.maximum(people, 1e-300)), 1e-300)
+    inflation = np.maximum(prediction.simulated_totals(codes, len(people)).var(axis=1) / binomial, 1)
+    return np.column_stack([people, expected, events, inflation])
+
+
+def binomial_p_values(events: Floats, people: Floats, rate: Floats) -> Floats:
+    """Two-sided and exact, with fractional counts rounded towards the expected."""
+    size, rate = np.maximum(np.round(people), 1).astype(np.int64), np.clip(rate, 0, 1)
+    count = np.clip(events / np.maximum(people, 1e-300), 0, 1) * size
+    low, high = bdtr(np.ceil(count - 1e-9), size, rate), bdtrc(np.floor(count + 1e-9) - 1, size, rate)
+    return np.minimum(2 * np.minimum(low, high), 1)
+
+
+def _judged(totals: Floats, width: float, alpha: float, source: str, as_errors: bool) -> Calibration:
+    from scipy.stats import binom
+
+    people, expected, events, inflation = totals[totals[:, 0] > 1e-6].T
+    predicted, observed = np.clip(expected / people, 0, 1), np.clip(events / people, 0, 1)
+    size = np.maximum(np.round(people / inflation), 1)
+    lower, upper = (binom.ppf(level, size, predicted) / size for level in ((1 - width) / 2, (1 + width) / 2))
+    each = binomial_p_values(observed * size, size, predicted)
+    # A small lean in every bin, or opposite leans at the two ends, can hide from each bin alone.
+    variance, tilt = (
+        people * inflation * predicted * (1 - predicted),
+        np.arange(len(people)) - (len(people) - 1) / 2,
+    )
+    leans = [
+        abs(w @ (events - expected)) / max(_lean_error(w, variance, inflation), 1e-300)
+        for w in (np.ones(len(people)), tilt)
+    ]
+    p_value = float(min(3 * min(each.min() * len(each), *(2 * ndtr(-lean) for lean in leans)), 1))
+    table = pd.DataFrame(
+        {"people": people, "predicted": predicted, "observed": observed, ".lower": lower, ".upper": upper}
+    )
+    table = table.sort_values("predicted", ignore_index=True)
+    worst = each.argmin()
+    gap = f"people given {percent(predicted[worst])} had a rate of {percent(observed[worst]) if 0 < observed[worst] < 1 else 'all' if observed[worst] else 'none'}"
+    if p_value >= alpha:
+        text = f"The model is calibrated on {source}: its largest miss, where {gap}, is within chance."
+    else:
+        advice = (
+            "The process may have changed, so refit on recent data."
+            if source == "new data"
+            else "Look for a missing curve or interaction with check(fit), or a prior that is too tight."
+        )
+        text = f"The model is not calibrated on {source}: {gap}. {advice}"
+    note = f"From {source}. Each point is a bin of people; {level_name(width)} of points should fall in the band."
+    return Calibration(text, table, p_value >= alpha, p_value, note, as_errors)
+
+
+def _lean_error(weights: Floats, variance: Floats, inflation: Floats) -> float:
+    """The SD of a weighted sum of the bins' errors, if the part beyond the binomial is all shared."""
+    own = variance / inflation
+    return float(np.sqrt(weights**2 @ own + (np.abs(weights) @ np.sqrt(variance - own)) ** 2) + 0.5)

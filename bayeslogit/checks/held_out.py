@@ -1,0 +1,121 @@
+"""Leave-one-out predictions from the fit's own draws, by importance sampling."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logsumexp
+
+from bayeslogit.arrays import Floats, Ints, slices
+from bayeslogit.draws.posterior import surprise
+from bayeslogit.draws.prediction import Prediction, Request
+from bayeslogit.fitting.fit import Fit
+from bayeslogit.model.outcome import Response
+from bayeslogit.work import progress
+
+# A row whose largest weight is under this share of their sum gains nothing from smoothing.
+_UNEVEN = 0.01
+_ALWAYS_SMOOTHED = 100
+_DRAWS_FOR_SPREAD = 200
+
+
+@dataclass(frozen=True)
+class Units:
+    """What is left out, one at a time: ``count`` copies of ``successes`` in ``trials``, from each of ``rows``."""
+
+    rows: Ints
+    successes: Floats
+    trials: Floats
+    count: Floats
+
+    @classmethod
+    def of(cls, response: Response, people: bool) -> "Units":
+        """A row with trials is one unit, as in brms, unless ``people`` asks for each trial."""
+        if not people or (response.trials == 1).all():
+            rows = np.flatnonzero(response.people > 0)
+            return cls(rows, response.successes[rows], response.trials[rows], response.weights[rows])
+        counts = np.column_stack([response.people - response.events, response.events])
+        rows, success = np.nonzero(counts > 0)
+        return cls(rows, success.astype(float), np.ones(len(rows)), counts[rows, success])
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """For one copy of each unit, the log probability of its outcome when left out and when not.
+
+    ``pareto_k`` is NaN where the weights were too even to need smoothing. ``spread`` is the posterior SD of
+    the linear predictor.
+    """
+
+    units: Units
+    left_out: Floats
+    in_sample: Floats
+    pareto_k: Floats
+    spread: Floats
+
+    @property
+    def chance(self) -> Floats:
+        """For units of one trial, the chance of success that the other rows give."""
+        return np.where(self.units.successes == 1, np.exp(self.left_out), -np.expm1(self.left_out))
+
+
+def held_out(fit: Fit, people: bool = False) -> HeldOut:
+    """Computed once for a fit. Only the rows with the most uneven weights go through ArviZ's PSIS."""
+    key = f"held out {people and fit.model.formula.trials is not None}"
+    if key not in fit.remembered:
+        units, prediction = Units.of(fit.model.response, people), Request(fit).on()
+        left_out, in_sample, largest, spread = prediction.stacked(
+            lambda span: _unsmoothed(prediction, units, span), len(units.rows)
+        ).T.copy()
+        uneven = np.argsort(-largest)[: max(_ALWAYS_SMOOTHED, int((largest > _UNEVEN).sum()))]
+        pareto_k = np.full(len(largest), np.nan)
+        left_out[uneven], pareto_k[uneven] = smoothed(prediction, units, uneven)
+        fit.remembered[key] = HeldOut(units, left_out, in_sample, pareto_k, spread)
+    return fit.remembered[key]
+
+
+def _unsmoothed(prediction: Prediction, units: Units, span: slice) -> Floats:
+    eta = prediction.eta(units.rows[span])
+    cost = surprise(prediction.model.link, eta, units.successes[span], units.trials[span])
+    spread = eta[:, :: max(eta.shape[1] // _DRAWS_FOR_SPREAD, 1)].std(axis=1)
+    worst, part = cost.max(axis=1), np.minimum(units.count[span], 1)[:, None]
+    if worst.max() < 600 and (part == 1).all():
+        weights = np.exp(cost, out=cost)
+        total = weights.sum(axis=1)
+        chance = np.reciprocal(weights, out=weights).mean(axis=1)
+        return np.column_stack([np.log(eta.shape[1] / total), np.log(chance), np.exp(worst) / total, spread])
+    # A weight under one is left out whole, which is only part of an observation.
+    log_total = logsumexp(part * cost, axis=1)
+    left_out, in_sample = (
+        logsumexp((part - 1) * cost, axis=1) - log_total,
+        logsumexp(-cost, axis=1) - np.log(eta.shape[1]),
+    )
+    return np.column_stack([left_out, in_sample, np.exp(part[:, 0] * worst - log_total), spread])
+
+
+def smoothed(prediction: Prediction, units: Units, chosen: Ints) -> tuple[Floats, Floats]:
+    """The left-out log probability and Pareto k of some units, from ArviZ."""
+    from arviz_stats.base import array_stats
+
+    left_out, pareto_k = np.empty((2, len(chosen)))
+    with progress("Smoothing weights", len(chosen)) as bar:
+        for span in slices(len(chosen), 64):
+            mine = chosen[span]
+            log_lik = -surprise(
+                prediction.model.link,
+                prediction.eta(units.rows[mine]),
+                units.successes[mine],
+                units.trials[mine],
+            )
+            removed = log_lik * np.minimum(units.count[mine], 1)[:, None]
+            log_weights, shapes = np.full(log_lik.shape, -np.log(log_lik.shape[1])), np.zeros(len(mine))
+            # ArviZ refuses weights that are all equal, as for an outcome that is certain.
+            if (varies := np.ptp(removed, axis=1) > 1e-9).any():
+                with np.errstate(all="ignore"):
+                    log_weights[varies], shapes[varies] = array_stats.psislw(removed[varies])
+            top = (terms := log_weights + log_lik).max(axis=1)
+            left_out[span] = np.log(np.exp(terms - top[:, None]).sum(axis=1)) + top
+            # Ties can defeat the Pareto fit. Even weights are then harmless, and uneven ones are not.
+            even = log_weights.max(axis=1) < np.log(max(_UNEVEN, 4 / log_lik.shape[1]))
+            pareto_k[span] = np.where(np.isfinite(shapes), shapes, np.where(even, 0, np.inf))
+            bar.update(len(mine))
+    return left_out, pareto_k

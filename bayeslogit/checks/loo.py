@@ -1,0 +1,227 @@
+"""How well a model predicts rows that it has not seen: leave-one-out and K-fold."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import logsumexp
+
+from bayeslogit.arguments import whole_number
+from bayeslogit.arrays import Floats, Ints
+from bayeslogit.checks.held_out import Units, held_out, smoothed
+from bayeslogit.draws.population import split
+from bayeslogit.draws.posterior import surprise
+from bayeslogit.draws.prediction import Request
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.fitting.engines import refit
+from bayeslogit.fitting.fit import Fit, as_posterior
+from bayeslogit.results import Verdict
+from bayeslogit.words import counted
+from bayeslogit.work import progress
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+HIGH_K = 0.7
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CrossValidation(Verdict):
+    """``pointwise`` is each row's part of the expected log predictive density, weights included."""
+
+    fit: Fit
+    elpd: float
+    se: float
+    effective_parameters: float
+    pointwise: Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Loo(CrossValidation):
+    """A result of `loo`. ``refitted`` are the positions of the rows that were left out exactly."""
+
+    refitted: Ints
+
+    @property
+    def elpd_loo(self) -> float:
+        """The expected log predictive density; higher is better."""
+        return self.elpd
+
+    @property
+    def p_loo(self) -> float:
+        """The effective number of parameters."""
+        return self.effective_parameters
+
+    @cached_property
+    def pareto_k(self) -> Floats:
+        """Each row's Pareto k, before any refit. Rows that needed no smoothing get theirs on first use."""
+        found, result = held_out(self.fit), np.zeros(len(self.pointwise))
+        shapes = found.pareto_k.copy()
+        missing = np.flatnonzero(np.isnan(shapes))
+        shapes[missing] = smoothed(Request(self.fit).on(), found.units, missing)[1]
+        result[found.units.rows] = shapes
+        return result
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """How much each row sways the fit."""
+        from bayeslogit.plots.curves import by_row
+
+        note = "Above the line, leaving the row out changes the fit so much that it needs a refit."
+        return by_row(
+            pd.Series(self.pareto_k),
+            ax,
+            title="How much each row sways the fit",
+            note=note,
+            ylabel="Pareto k",
+            limit=HIGH_K,
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class KFold(CrossValidation):
+    """A result of `kfold`. ``shares`` is folds by rows: how much of each row each fold held out."""
+
+    shares: Floats
+
+    @property
+    def elpd_kfold(self) -> float:
+        """The expected log predictive density; higher is better."""
+        return self.elpd
+
+    @property
+    def folds(self) -> Ints:
+        """The fold, from 1, that held out most of each row."""
+        return self.shares.argmax(axis=0) + 1
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """How well each row was predicted."""
+        from bayeslogit.plots.curves import by_row
+
+        note = "Lower points were predicted worse by the folds that did not see them."
+        return by_row(
+            pd.Series(self.pointwise),
+            ax,
+            title="How well each row is predicted",
+            note=note,
+            ylabel="Log probability of the outcome",
+        )
+
+
+def total_and_error(pointwise: Floats, weights: Floats) -> tuple[float, float]:
+    """A sum over rows and its standard error, where a row of weight w is w observations."""
+    used = weights > 0
+    count, each = weights.sum(), pointwise[used] / weights[used]
+    squares = weights[used] @ (each - pointwise.sum() / count) ** 2
+    return float(pointwise.sum()), float(np.sqrt(squares * (count / (count - 1) if count > 2 else 1)))
+
+
+def loo(fit: Fit, *, max_refits: int = 20, seed: int | None = None) -> Loo:
+    """Leave-one-out cross-validation by Pareto-smoothed importance sampling.
+
+    Rows with a Pareto k above 0.7 are refitted exactly, worst first, up to ``max_refits``. With ``trials()``
+    a row is left out whole. With ``weights()`` one of a row's people is left out at a time.
+
+    >>> round(bl.loo(fit).elpd_loo)
+    -207
+    """
+    found = held_out(as_posterior(fit, "loo()"))
+    units, left_out = found.units, found.left_out.copy()
+    high = np.flatnonzero(found.pareto_k > HIGH_K)
+    worst = high[np.argsort(-found.pareto_k[high])][: whole_number("max_refits", max_refits, 0)]
+    rng, unsettled = fit.generator("loo", seed), int(not fit.diagnostics.ok)
+    with progress("Refitting", len(worst)) as bar:
+        for unit in worst:
+            kept = np.ones(len(fit.model.data))
+            kept[units.rows[unit]] = max(1 - 1 / units.count[unit], 0)
+            other = refit(fit, rng, kept=kept)
+            left_out[unit] = _log_predictive(other, units, np.array([unit]))[0]
+            unsettled += not other.diagnostics.ok
+            bar.update()
+    notes = (
+        [f"{counted(len(worst), 'row')} with a high Pareto k needed an exact refit."] if len(worst) else []
+    )
+    if len(high) > len(worst):
+        notes.append(
+            f"That leaves {counted(len(high) - len(worst), 'row')} with a Pareto k above {HIGH_K}, so the estimate is too hopeful. Raise max_refits, or use kfold()."
+        )
+    text, table, *numbers = _summary(fit, units, left_out, "loo", notes, unsettled)
+    return Loo(text, table, len(high) == len(worst) and not unsettled, fit, *numbers, units.rows[worst])
+
+
+def kfold(fit: Fit, K: int = 10, *, group: Any = None, seed: int | None = None) -> KFold:
+    """K-fold cross-validation, with ``K`` exact refits.
+
+    With ``group``, a column or a Series, each group is held out whole, which tests prediction for new groups.
+    Otherwise a weighted row's people are dealt over the folds. To compare models, give them one ``seed``.
+
+    >>> bl.kfold(fit, K=5).elpd_kfold < -200
+    True
+    """
+    response, rng = as_posterior(fit, "kfold()").model.response, fit.generator("folds", seed)
+    units, size = Units.of(response, people=False), len(response.weights)
+    codes = np.arange(size) if group is None else split(fit.model, group, None, "group")[1]
+    if codes.max() < 1:
+        raise BayesLogitError("Cross-validation needs at least two rows or groups.")
+    count = min(whole_number("K", K, 2, 1000), int(codes.max()) + 1)
+    shares = (np.arange(count)[:, None] == (rng.permutation(codes.max() + 1) % count)[codes]).astype(
+        np.float32
+    )
+    if group is None and (several := response.weights > 1).any():
+        weights = response.weights[several]
+        dealt = rng.multinomial(weights.astype(np.int64), np.full(count, 1 / count)).T
+        shares[:, several] = (dealt + shares[:, several] * (weights % 1)) / weights
+    left_out, unsettled = np.zeros(len(units.rows)), 0
+    with progress("Refitting", count) as bar:
+        for share in shares:
+            if len(held := np.flatnonzero(share[units.rows])):
+                other = refit(fit, rng, kept=1 - share.astype(float))
+                left_out[held] += share[units.rows[held]] * _log_predictive(other, units, held)
+                unsettled += not other.diagnostics.ok
+            bar.update()
+    notes = [f"It comes from {count} folds{'' if group is None else ' of whole groups'}."]
+    text, table, *numbers = _summary(fit, units, left_out, "kfold", notes, unsettled)
+    return KFold(text, table, not unsettled, fit, *numbers, shares)
+
+
+def _log_predictive(fit: Fit, units: Units, chosen: Ints) -> Floats:
+    prediction, held = (
+        Request(fit).on(),
+        replace(units, **{name: values[chosen] for name, values in vars(units).items()}),
+    )
+
+    def block(span: slice) -> Floats:
+        cost = surprise(
+            fit.model.link, prediction.eta(held.rows[span]), held.successes[span], held.trials[span]
+        )
+        return logsumexp(-cost, axis=1) - np.log(cost.shape[1])
+
+    return prediction.stacked(block, len(chosen))
+
+
+def _summary(
+    fit: Fit, units: Units, left_out: Floats, method: str, notes: list[str], unsettled: int
+) -> tuple[Any, ...]:
+    response = fit.model.response
+    pointwise, optimism = np.zeros((2, len(response.weights)))
+    pointwise[units.rows] = units.count * (left_out + response.log_arrangements[units.rows])
+    optimism[units.rows] = units.count * (held_out(fit).in_sample - left_out)
+    (elpd, se), parameters = (
+        total_and_error(pointwise, response.weights),
+        total_and_error(optimism, response.weights),
+    )
+    table = pd.DataFrame(
+        [(elpd, se), parameters, (-2 * elpd, 2 * se)],
+        [f"elpd_{method}", f"p_{method}", f"{method}ic"],
+        ["Estimate", "SE"],
+    )
+    text = (
+        f"On rows that it has not seen, the model scores elpd_{method} = {elpd:,.1f} (SE {se:.1f}), with about "
+        f"{parameters[0]:.1f} effective parameters. Higher is better; loo_compare() sets it against another model."
+    )
+    if unsettled:
+        notes = [*notes, f"{counted(unsettled, 'fit')} did not converge, so don't rely on it."]
+    return " ".join([text, *notes]), table, elpd, se, parameters[0], pointwise

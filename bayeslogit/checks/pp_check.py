@@ -1,0 +1,233 @@
+"""Posterior predictive checks: the data beside data that the model simulates."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit.arguments import as_list, one_of, proportion
+from bayeslogit.arrays import Floats, Ints
+from bayeslogit.checks.calibration import binned_errors
+from bayeslogit.draws.labels import value_label
+from bayeslogit.draws.population import split
+from bayeslogit.draws.posterior import simulated, whole_array
+from bayeslogit.draws.prediction import Request
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.fitting.fit import Fit
+from bayeslogit.results import Verdict
+from bayeslogit.words import amount, capitalised, joined, level_name
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_TYPES = ("bars", "bars_grouped", "stat", "stat_grouped", "error_binned")
+_STATISTICS: dict[str, Callable[[Any], Any]] = {
+    "sd": lambda y: np.std(y, ddof=1) if len(y) > 1 else 0.0,
+    "median": np.median,
+    "min": np.min,
+    "max": np.max,
+    "zeros": lambda y: np.mean(y == 0),
+}
+_MOST_SIMULATED = 20_000_000
+_MOST_BARS = 12
+_SUMMARY = ["observed", "predicted", ".lower", ".upper"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PredictiveCheck(Verdict):
+    """The table has ``observed``, the ``predicted`` median, ``.lower``, ``.upper`` and ``inside``.
+
+    ``replicates`` has the simulated successes, or the statistic, for each group and draw.
+    """
+
+    type: str
+    prob: float
+    quantity: str
+    replicates: Floats
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Observed against simulated."""
+        from bayeslogit.plots import bars, forest, histograms
+
+        table, width = self.table, level_name(self.prob)
+        title = f"The model {'reproduces' if self.ok else 'misses'} the observed {self.quantity}"
+        if self.type == "stat":
+            marks = {"Observed": table["observed"].iloc[0]}
+            return histograms.histograms(
+                {"": self.replicates[0]},
+                f"Simulated {self.quantity}",
+                ax,
+                title=title,
+                percent=self.quantity == "rate",
+                marks=marks,
+            )
+        if self.type.startswith("bars") and len(table) <= _MOST_BARS:
+            labels = table["outcome"] if "group" not in table else table["group"] + ": " + table["outcome"]
+            return bars.count_bars(table.assign(label=labels), ax, width, title)
+        rows = table.iloc[1::2] if "outcome" in table else table
+        rows = (
+            rows.loc[(rows["observed"] - rows["predicted"]).sort_values().index] if len(rows) > 40 else rows
+        )
+        predicted = rows.assign(
+            label=rows["group"], estimate=rows["predicted"], series=f"Predicted median and {width} interval"
+        )
+        observed = pd.DataFrame({"label": rows["group"], "estimate": rows["observed"], "series": "Observed"})
+        xlabel = f"Count: {rows['outcome'].iloc[0]}" if "outcome" in rows else capitalised(self.quantity)
+        scale: Any = "percent" if self.quantity == "rate" else "number"
+        return forest.forest(
+            pd.concat([predicted, observed]), ax, title=title, note="", xlabel=xlabel, scale=scale
+        )
+
+
+def pp_check(
+    fit: Fit,
+    type: str = "bars",
+    ndraws: int | None = None,
+    prob: float = 0.9,
+    group: Any = None,
+    labels: tuple[str, str] | None = None,
+    *,
+    stat: str | Callable[[Any], float] = "mean",
+    seed: int | None = None,
+) -> Any:
+    """Compare the observed outcomes with outcomes that the model simulates.
+
+    A model with an intercept nearly always passes ``"bars"``; `check` runs the checks that can fail.
+
+    Parameters
+    ----------
+    type
+        ``"bars"``, ``"bars_grouped"``, ``"stat"``, ``"stat_grouped"`` or ``"error_binned"``.
+    prob
+        The width of the intervals. The verdict allows for the number of groups or bins.
+    group
+        A column of the model, or any Series of the frame given to `brm`.
+    labels
+        Words for failure and success, in that order.
+    stat
+        ``"mean"`` (the rate), ``"sd"``, ``"median"``, ``"min"``, ``"max"``, ``"zeros"`` or a function of
+        the rows' outcomes.
+
+    Examples
+    --------
+    >>> bl.pp_check(fit, labels=("Not promoted", "Promoted")).table["observed"].tolist()
+    [237.0, 113.0]
+    """
+    request, prob = Request(fit, ndraws=ndraws, seed=seed), proportion("prob", prob)
+    if one_of("type", type, _TYPES).endswith("grouped") != (group is not None):
+        raise BayesLogitError("group= goes with type='bars_grouped' or 'stat_grouped', and those need it.")
+    if type == "error_binned":
+        return binned_errors(fit, prob)
+    if len(request.chosen) < 10:
+        raise BayesLogitError(f"ndraws must be at least 10 to give an interval, not {ndraws}.")
+    outcome, response = fit.model.outcome, fit.model.response
+    words = [str(word) for word in as_list(labels)] or [
+        f"Not {outcome.definition}" if outcome.failure is None else f"{outcome.name} = {outcome.failure}",
+        outcome.definition,
+    ]
+    if len(words) != 2:
+        raise BayesLogitError(
+            f"labels takes two words, failure first, as in ('Stayed', 'Left'); got {labels!r}."
+        )
+    if outcome.is_count and labels is None:
+        words = ["The rest", outcome.name]
+    groups, codes = split(fit.model, group, None, "group")
+    names = (
+        [", ".join(map(value_label, row)) for row in groups.itertuples(index=False)]
+        if group is not None
+        else [""]
+    )
+    people = np.bincount(codes, response.people)
+    if type.startswith("bars") or stat == "mean":
+        observed = np.bincount(codes, response.events)
+        replicates = (
+            _overall_counts(request) if group is None else request.on().simulated_totals(codes, len(names))
+        )
+        if type.startswith("stat"):
+            observed, replicates = (
+                observed / np.maximum(people, 1e-300),
+                replicates / np.maximum(people, 1e-300)[:, None],
+            )
+    else:
+        observed, replicates = _statistic(request, stat, codes)
+    quantity = (
+        "counts"
+        if type.startswith("bars")
+        else "rate"
+        if stat == "mean"
+        else getattr(stat, "__name__", str(stat))
+    )
+    ends = np.quantile(replicates, [0.5, (1 - prob) / 2, (1 + prob) / 2], axis=1)
+    table = pd.DataFrame(np.vstack([observed, ends]).T, columns=_SUMMARY)
+    table = table.assign(inside=table["observed"].between(table[".lower"], table[".upper"]))
+    ok, text = _verdict(
+        table, replicates, names, prob, f"count of “{words[1]}”" if quantity == "counts" else quantity
+    )
+    if group is not None:
+        table.insert(0, "group", names)
+    if type.startswith("bars"):
+        failures = table.copy()
+        failures[_SUMMARY] = people[:, None] - table[["observed", "predicted", ".upper", ".lower"]].to_numpy()
+        table = pd.concat([failures, table]).sort_index(kind="stable").reset_index(drop=True)
+        table.insert(int(group is not None), "outcome", words * len(names))
+    return PredictiveCheck(text, table, ok, type, prob, quantity, replicates)
+
+
+def _overall_counts(request: Request) -> Floats:
+    """`headline`, `check` and `report` all ask for these, so they are remembered."""
+    key, fit = f"counts {request.ndraws} {request.seed}", request.fit
+    if key not in fit.remembered:
+        fit.remembered[key] = request.on().simulated_totals(np.zeros(len(fit.model.data), dtype=np.intp), 1)
+    return fit.remembered[key].copy()
+
+
+def _statistic(request: Request, stat: Any, codes: Ints) -> tuple[Floats, Floats]:
+    function, fit = (
+        stat if callable(stat) else _STATISTICS[one_of("stat", stat, ["mean", *_STATISTICS])],
+        request.fit,
+    )
+    if fit.model.formula.weights:
+        raise BayesLogitError("With weights() a row is many people, so only stat='mean' is defined.")
+    if request.ndraws is None:
+        most = max(_MOST_SIMULATED // max(len(codes), 50 * (codes.max() + 1)), 50)
+        request = Request(fit, ndraws=min(len(fit.draws), most), seed=request.seed)
+    outcomes = whole_array(simulated, request, None)
+    members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    observed = np.array([function(fit.model.response.successes[rows]) for rows in members], dtype=float)
+    return observed, np.array(
+        [[function(draw) for draw in outcomes[rows].T] for rows in members], dtype=float
+    )
+
+
+def _verdict(
+    table: pd.DataFrame, replicates: Floats, names: list[str], prob: float, what: str
+) -> tuple[bool, str]:
+    width = level_name(prob)
+    if len(table) == 1:
+        observed, middle, lower, upper = map(amount, table[_SUMMARY].iloc[0])
+        ok = bool(table["inside"].iloc[0])
+        advice = (
+            "" if ok else " Look for a prior at odds with the data, or a missing intercept or group term."
+        )
+        return (
+            ok,
+            f"The model {'reproduces' if ok else 'misses'} the {what}: observed {observed}, predicted {middle} ({width} interval {lower} to {upper}).{advice}",
+        )
+    # The worst group in the data is set against the worst group in each simulation.
+    centre, spread = replicates.mean(axis=1), np.maximum(replicates.std(axis=1), 1e-9)
+    distances, worst = np.abs(table["observed"].to_numpy() - centre) / spread, np.zeros(replicates.shape[1])
+    for values, mean, sd in zip(replicates, centre, spread, strict=True):
+        np.maximum(worst, np.abs(values - mean) / sd, out=worst)
+    limit, outside = np.quantile(worst, prob), int((~table["inside"]).sum())
+    start = f"The observed {what} is outside its {width} interval in {outside:,} of {len(table):,} groups"
+    if distances.max() <= limit:
+        return True, f"{start}, and no group is further off than chance allows."
+    missed = [names[index] for index in np.argsort(-distances) if distances[index] > limit]
+    return (
+        False,
+        f"{start}, and further off than chance allows for {joined(missed)}. Try adding that variable to the model.",
+    )

@@ -1,0 +1,176 @@
+"""What a model's priors say about people, before the outcome is seen."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit.arguments import whole_number
+from bayeslogit.arrays import Floats
+from bayeslogit.checks.prior_baseline import piles_up
+from bayeslogit.draws.labels import group_label
+from bayeslogit.draws.odds_ratios import describe_coefficients
+from bayeslogit.inference.prior_draws import draw_from_priors
+from bayeslogit.model.design import GroupRows, Predictors
+from bayeslogit.model.linear import Draws, linear_predictor
+from bayeslogit.model.links import BERNOULLI, Family
+from bayeslogit.model.model import Model, build_model
+from bayeslogit.model.outcome import read_trials, read_weights
+from bayeslogit.priors.matching import Assignment, assign_priors
+from bayeslogit.priors.stated import Priors, as_priors
+from bayeslogit.results import Verdict
+from bayeslogit.words import amount, joined, percent, share
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_ROWS = 1500
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PriorPredictive(Verdict):
+    """``draws`` has the three kinds of probability; ``culprits`` are the terms at fault if the check fails."""
+
+    draws: dict[str, Floats]
+    culprits: tuple[str, ...]
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """The rates and individual probabilities that the priors allow."""
+        from bayeslogit.plots.histograms import histograms
+
+        title = "The priors allow a sensible range" if self.ok else "The priors pile up at 0% and 100%"
+        return histograms(
+            self.draws,
+            "Probability",
+            ax,
+            title=title,
+            note="Before the outcome is seen.",
+            percent=True,
+            span=(0, 1),
+        )
+
+
+def prior_predictive(
+    formula: str,
+    data: Any,
+    prior: Priors = None,
+    *,
+    family: Family = BERNOULLI,
+    ndraws: int = 2000,
+    seed: int | None = None,
+) -> PriorPredictive:
+    """Draw from the priors, without looking at the outcome, and judge the probabilities that they imply.
+
+    The table has the median and 95% interval of the rate at average predictors, the overall rate,
+    individual probabilities, each coefficient's odds ratio and change in points from the median baseline,
+    and the spread between groups. It fails if over a third of probabilities lie beyond 1% and 99%.
+
+    >>> wide = [bl.prior("normal(0, 1.5)", class_="Intercept"), bl.prior("normal(0, 1)")]
+    >>> bl.prior_predictive("promoted ~ sales", people, wide).culprits
+    ('sales',)
+    """
+    model = build_model(formula, data, family, with_outcome=False)
+    priors = assign_priors(model.targets, as_priors(prior))
+    rng = np.random.default_rng(0 if seed is None else whole_number("seed", seed, 0))
+    people = read_trials(model.formula, model.data) * read_weights(model.formula, model.data)
+    rows = (
+        np.arange(len(people))
+        if len(people) <= _ROWS and not np.ptp(people)
+        else rng.choice(len(people), _ROWS, p=people / people.sum())
+    )
+    predictors = _with_present_groups(model.predictors.take(rows))
+    count = whole_number("ndraws", ndraws, 100, 20_000)
+    draws = draw_from_priors(model, priors, count, rng, [group.size for group in predictors.groups])
+
+    link, slopes = model.link, draws.slopes
+    chances = link.probability(linear_predictor(predictors, slopes.T, draws.effects))
+    middle = model.predictors.matrix.mean(axis=1)
+    baseline = slopes @ middle + (0 if predictors.offset is None else predictors.offset.mean())
+    rates = {
+        "Rate at average predictors": link.probability(baseline),
+        "Overall rate": chances.mean(axis=0),
+        "Individual probabilities": chances.ravel()[rng.integers(chances.size, size=100_000)],
+    }
+    table = _table(model, priors, draws, rates, np.median(baseline, keepdims=True))
+    ok = not piles_up(chances)
+    ranges = [
+        f"{percent(low)} to {percent(high)}" for low, high in table[[".lower", ".upper"]].to_numpy()[:2]
+    ]
+    extreme = share(np.mean((chances < 0.01) | (chances > 0.99)))
+    text = (
+        f"The priors {'pass' if ok else 'fail'}: {extreme} of individual probabilities are below 1% or above 99%. "
+        f"They allow a rate of {ranges[0]} at average predictors, and an overall rate of {ranges[1]} (95% intervals)."
+    )
+    culprits = [] if ok else _culprits(model, priors, draws, baseline)
+    if culprits:
+        text += f"\nAt fault: {joined([_blame(item) for item in culprits], 4)}. {_advice(culprits[0])}"
+    return PriorPredictive(text, table, ok, rates, tuple(item.label for item in culprits))
+
+
+def _with_present_groups(predictors: Predictors) -> Predictors:
+    groups = []
+    for group in predictors.groups:
+        present, codes = np.unique(group.codes, return_inverse=True)
+        groups.append(GroupRows(codes, group.values, len(present)))
+    return Predictors(predictors.matrix, predictors.offset, tuple(groups))
+
+
+def _table(
+    model: Model, priors: tuple[Assignment, ...], draws: Draws, rates: dict[str, Floats], start: Floats
+) -> pd.DataFrame:
+    def points(low: Floats, high: Floats) -> Floats:
+        return 100 * (model.link.probability(start + high) - model.link.probability(start + low))
+
+    rows = [(name, "probability", values) for name, values in rates.items()]
+    for name, contrast in describe_coefficients(model).items():
+        if np.isfinite(contrast.factor):
+            change = draws.coefficients[:, model.design.coefficient_names.index(name)] * contrast.factor
+            if model.family.link == "logit":
+                rows.append((contrast.label, "odds ratio", np.exp(np.clip(change, -700, 700))))
+            rows.append((contrast.label, "change in points", points(0 * change, change)))
+    spreads = [item.target for item in priors if item.target.class_ == "sd"]
+    for target, sds in zip(spreads, draws.sds.T * np.array([t.unit for t in spreads])[:, None], strict=True):
+        what = "" if target.coef == "Intercept" else f" in the effect of {target.coef}"
+        rows.append(
+            (
+                f"{group_label(target.group)}: one SD above vs one below{what}",
+                "change in points",
+                points(-sds, sds),
+            )
+        )
+    ends = [np.quantile(values, [0.5, 0.025, 0.975]) for _, _, values in rows]
+    index = pd.MultiIndex.from_tuples([row[:2] for row in rows], names=["quantity", "scale"])
+    return pd.DataFrame(ends, index, ["median", ".lower", ".upper"])
+
+
+def _culprits(
+    model: Model, priors: tuple[Assignment, ...], draws: Draws, baseline: Floats
+) -> list[Assignment]:
+    """The priors that move the linear predictor most."""
+    scalars = np.hstack([draws.coefficients, draws.sds])
+    spread = np.array([item.target.unit for item in priors[: scalars.shape[1]]])
+    width = len(model.design.columns)
+    matrix = model.predictors.matrix[:width]
+    spread[:width] = np.sqrt(matrix.var(axis=1) + (matrix.mean(axis=1) - model.column_means[:width]) ** 2)
+    sizes = np.median(np.abs(scalars), axis=0) * spread
+    if model.formula.centred:
+        sizes[0] = np.median(np.abs(baseline))
+    return [priors[index] for index in np.argsort(-sizes) if sizes[index] >= 0.6 * sizes.max()]
+
+
+def _blame(item: Assignment) -> str:
+    return f"{'' if item.stated else 'the default '}{item.distribution.spell(3)} on {item.label}"
+
+
+def _advice(item: Assignment) -> str:
+    if item.target.class_ == "Intercept":
+        return "Narrow it, to normal(0, 1.5) say, or use prior_from_rate()."
+    if item.target.unit > 5 and item.stated:
+        return (
+            f"That prior is for one unit of {item.target.coef}, which typically varies by {amount(item.target.unit)}. "
+            "Use scale() in the formula, or a prior in those units."
+        )
+    return "Their effects add up, so narrow them; prior_from_odds_ratio() helps."

@@ -1,0 +1,88 @@
+"""The gap between two values of one variable, for the same people."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayeslogit.arguments import as_list, mapping
+from bayeslogit.arrays import Floats
+from bayeslogit.draws.averaging import average
+from bayeslogit.draws.labels import setting_label
+from bayeslogit.draws.population import Population, gather_population, require_predictor
+from bayeslogit.draws.prediction import Request
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.fitting.fit import Fit
+from bayeslogit.words import joined
+
+_MOST_STRATA = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Gap:
+    """A stratum is a subgroup of ``by`` at one combination of any lists in ``at``."""
+
+    population: Population
+    variable: str
+
+    @property
+    def values(self) -> list[Any]:
+        """The two values compared."""
+        return self.population.scenarios[self.variable].iloc[:2].tolist()
+
+    @property
+    def sides(self) -> list[str]:
+        """Those values in words."""
+        return [
+            setting_label(self.population.request.fit.model, self.variable, value) for value in self.values
+        ]
+
+    @cached_property
+    def strata(self) -> list[str]:
+        """Each stratum in words; one empty phrase if there is no split."""
+        population, model = self.population, self.population.request.fit.model
+        grid = population.grid.iloc[::2]
+        names = [name for name in grid if name in population.subgroups or grid[name].nunique() > 1]
+        return [
+            joined([setting_label(model, name, grid[name].iloc[row]) for name in names])
+            for row in range(len(grid))
+        ]
+
+    @cached_property
+    def chances(self) -> Floats:
+        """Strata by the two values by draws."""
+        averages = average(self.population)
+        return averages.reshape(-1, 2, averages.shape[2])
+
+    @property
+    def differences(self) -> Floats:
+        """The first minus the second: strata by draws."""
+        return self.chances[:, 0] - self.chances[:, 1]
+
+    def under(self, fit: Fit) -> "Gap":
+        """The same question, put to another fit of the same model."""
+        return Gap(replace(self.population, request=replace(self.population.request, fit=fit)), self.variable)
+
+
+def find_gap(request: Request, variable: str, level: Any, versus: Any, at: Any, by: Any, newdata: Any) -> Gap:
+    """Check the arguments that name a gap."""
+    at = mapping("at", at, "{'tenure': 5}")
+    if require_predictor(request.fit.model, variable) in at:
+        raise BayesLogitError(f"{variable!r} is the variable being compared, so leave it out of at.")
+    if len(as_list(level)) != 1 or len(as_list(versus)) != 1:
+        raise BayesLogitError(
+            f"Give one value of {variable!r} for level and one for versus, as in (fit, 'tier', 4, 2)."
+        )
+    population = gather_population(
+        request, at | {variable: [*as_list(level), *as_list(versus)]}, by, newdata, one_exposure=True
+    )
+    gap = Gap(population, variable)
+    if gap.values[0] == gap.values[1]:
+        raise BayesLogitError(f"level and versus are both {gap.values[0]!r}, so there is no gap to measure.")
+    if (count := np.prod([len(population.subgroups), len(population.scenarios) // 2])) > _MOST_STRATA:
+        raise BayesLogitError(
+            f"That makes {count:,} separate gaps, too many to put in words. Band the variable in by=, or use "
+            "average_epred_draws and compare_levels."
+        )
+    return gap

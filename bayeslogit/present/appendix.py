@@ -1,0 +1,165 @@
+"""The report's appendix: data, priors, coefficients and checks, without anything about a few people."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit.arrays import Bools
+from bayeslogit.checks.overall import Check
+from bayeslogit.draws.labels import group_label
+from bayeslogit.draws.odds_ratios import describe_coefficients
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.fitting.fit import Fit
+from bayeslogit.fitting.printout import estimates
+from bayeslogit.model.design import Column
+from bayeslogit.model.model import Model
+from bayeslogit.present.equity import withheld_note
+from bayeslogit.words import capitalised, counted, joined, percent
+
+
+@dataclass(frozen=True)
+class Privacy:
+    """Which levels have too few people to be named."""
+
+    model: Model
+    min_n: int
+
+    @cached_property
+    def small(self) -> dict[str, Bools]:
+        """For each factor, which of its levels are too small."""
+        model, people = self.model, self.model.response.people
+        factors = {name: levels for name in model.settable if (levels := model.levels_of(name))}
+        return {
+            name: np.bincount(model.data[name].cat.codes, people, len(levels)) < self.min_n
+            for name, levels in factors.items()
+        }
+
+    def shown(self, name: str) -> list[Any]:
+        """A factor's other levels."""
+        return self.model.data[name].cat.categories[~self.small[name]].tolist()
+
+    def require_shown(self, name: str, values: list[Any]) -> None:
+        """Refuse a report that is about a small level."""
+        if levels := self.model.levels_of(name):
+            codes = levels.codes(pd.Series(values, dtype=object))
+            if self.small[name][codes[codes >= 0]].any():
+                raise BayesLogitError(
+                    f"A chosen level of {name!r} has fewer than min_n={self.min_n} people, and a report withholds "
+                    "those. Merge it with another level."
+                )
+
+    def hides(self, column: Column, values: Any) -> bool:
+        """Whether a coefficient is about a small level or cell, or is measured against one."""
+        atoms = self.model.design.atoms
+        for index, part in column.product:
+            atom, name = atoms[index], atoms[index].node.names()[0]
+            if name in self.small and atom.kind in ("factor", "group_mean") and self.small[name].any():
+                if (
+                    atom.kind == "group_mean"
+                    or len(atom.levels) != len(self.small[name])
+                    or self.small[name][[0, part]].any()
+                ):
+                    return True
+        people = self.model.response.people
+        return (
+            bool(column.product)
+            and 0 < min(people[values != 0].sum(), people[values != values.max()].sum()) < self.min_n
+        )
+
+
+def appendix(fit: Fit, verdict: Check | None, privacy: Privacy) -> dict[str, Any]:
+    """What the template needs besides the sentence and the chart."""
+    model, design = fit.model, fit.model.design
+    hidden = {
+        column.name
+        for column, values in zip(design.columns, model.predictors.matrix, strict=False)
+        if privacy.hides(column, values)
+    }
+    small = sum(
+        int(levels.sum()) for name, levels in privacy.small.items() if not model.is_only_a_group(name)
+    )
+    # An intercept is the reference level's own rate.
+    hidden |= (
+        {"Intercept"}
+        if any(levels[0] for name, levels in privacy.small.items() if not model.is_only_a_group(name))
+        else set()
+    )
+    contrasts = describe_coefficients(model)
+    scalars = np.hstack([fit.draws.coefficients, fit.draws.sds]).T
+    coefficients = []
+    for item, (mean, _, low, high) in zip(fit.priors, estimates(scalars, 0.95), strict=False):
+        target, name = item.target, item.target.coef or "Intercept"
+        if name in hidden:
+            continue
+        contrast = contrasts.get(name) if target.class_ == "b" else None
+        label = (
+            f"Spread by {group_label(target.group)} ({name})"
+            if target.group
+            else capitalised(contrast.label)
+            if contrast
+            else name
+        )
+        bounds = [
+            f"{word} {bound:g}"
+            for word, bound in (("above", item.distribution.low), ("below", item.distribution.high))
+            if np.isfinite(bound)
+        ]
+        prior = ", ".join([item.distribution.spell(3), *bounds]) + ("" if item.stated else " (default)")
+        coefficients.append(
+            (label, contrast.note if contrast else "", prior, f"{mean:.3g}", f"{low:.3g} to {high:.3g}")
+        )
+    others = [f"{item.distribution} on {item.label}" for item in fit.priors[len(scalars) :]]
+    checks = (
+        []
+        if verdict is None
+        else [
+            (capitalised(row.check), row.ok, _public_detail(row, bool(hidden or small)))
+            for row in verdict.table.itertuples()
+        ]
+    )
+    return {
+        "data": _data(fit),
+        "coefficients": coefficients,
+        "scale": {"logit": "log-odds", "probit": "probit units", "cloglog": "log hazard"}[model.family.link],
+        "other_priors": joined(others),
+        "withheld": withheld_note(small, privacy.min_n)
+        or ("Coefficients that rest on very few people are withheld." if hidden else ""),
+        "passed": joined([name.lower() for name, ok, _ in checks if ok], 8),
+        "checks": len(checks),
+        "convergence": checks[0][2] if checks and checks[0][1] else "",
+        "failures": ["This shows the prior only, not the data."]
+        if verdict is None
+        else [detail for _, ok, detail in checks if not ok],
+    }
+
+
+def _public_detail(row: Any, has_small_levels: bool) -> str:
+    """A check's detail, unless it could point at a row or at a small level."""
+    if row.ok or row.check == "bars":
+        return row.detail
+    if row.check == "influential rows":
+        return "The fit leans heavily on a few rows of the data."
+    if row.check == "convergence":
+        return "The fit has not converged."
+    return f"The check for {row.check} failed." if has_small_levels else row.detail
+
+
+def _data(fit: Fit) -> list[tuple[str, str]]:
+    model, response = fit.model, fit.model.response
+    events, people = response.events.sum(), response.people.sum()
+    missing = ", ".join(f"{name}: {count:,}" for name, count in model.rows.missing.items())
+    rows = counted(len(model.data), "row") + (
+        f", after dropping {model.rows.dropped:,} for missing values ({missing})" if missing else ""
+    )
+    rate = f" ({percent(events / people)})" if 0 < events < people else ""
+    groups = [f"{len(grouping):,} by {name}" for name, grouping in model.design.groupings.items()]
+    return [
+        ("Rows used", rows),
+        ("Outcome", f"{model.outcome.definition}, in {events:,.0f} of {people:,.0f}{rate}"),
+        *([("Groups", joined(groups))] if groups else []),
+        ("Model", f"{fit.formula} ({model.family.name}, {model.family.link} link)"),
+        ("Draws", f"{len(fit.draws):,}, with seed {fit.seed}"),
+    ]

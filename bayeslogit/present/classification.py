@@ -1,0 +1,190 @@
+"""Should we act on it? How a threshold on the probability sorts people."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import betaincinv, ndtri
+
+from bayeslogit.arguments import as_list, finite_number, proportion
+from bayeslogit.arrays import Floats
+from bayeslogit.checks.held_out import held_out
+from bayeslogit.checks.loo import HIGH_K
+from bayeslogit.draws.prediction import Request
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.fitting.fit import Fit, as_posterior
+from bayeslogit.present.wording import INTERVAL, Wording, gate
+from bayeslogit.results import Result
+from bayeslogit.words import counted, level_name, percent
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MISTAKES = ("false_positive", "false_negative")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Classification(Result):
+    """The table has ``sensitivity``, ``specificity``, ``precision``, ``accuracy``, ``baseline_accuracy``, ``auc``
+    and ``brier``. ``confusion`` has what happened in rows (no, yes) and the flag in columns (no, yes).
+    """
+
+    threshold: float
+    _confusion: pd.DataFrame
+    source: str
+
+    @property
+    def confusion(self) -> pd.DataFrame:
+        """The counts of each kind of hit and miss."""
+        return self._confusion.copy()
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """The confusion table."""
+        from bayeslogit.plots.bars import confusion
+
+        return confusion(
+            self._confusion,
+            ax,
+            f"Flagging at a chance of {percent(self.threshold)} or more",
+            f"Judged {self.source}.",
+        )
+
+
+def classification(
+    fit: Fit,
+    threshold: float | None = None,
+    costs: Mapping[str, float] | tuple[float, float] | None = None,
+    newdata: Any = None,
+    *,
+    width: float = 0.95,
+    outcome: str | None = None,
+    force: bool = False,
+    **options: Any,
+) -> Classification:
+    """How well flagging people at a threshold works, by leave-one-out or on ``newdata``.
+
+    ``costs`` is ``{"false_positive": a, "false_negative": b}``, or that pair, and gives the threshold
+    ``a / (a + b)``, which has the lowest expected cost. With neither, the threshold is a half.
+
+    >>> bl.classification(fit, costs={"false_positive": 1, "false_negative": 3}).threshold
+    0.25
+    """
+    cut, width = _threshold(threshold, costs), proportion("width", width)
+    request, flaw = Request(as_posterior(fit, "classification()"), **options), gate(fit, force)
+    if newdata is None and not options:
+        found, source = held_out(fit, people=True), "on people that the model had not seen (leave-one-out)"
+        chance, yes = found.chance, found.units.count * found.units.successes
+        no = found.units.count - yes
+        if shaky := int((found.pareto_k > HIGH_K).sum()):
+            flaw += f" The leave-one-out prediction is shaky for {counted(shaky, 'row')}, so this may be a little hopeful."
+    else:
+        prediction, source = (
+            request.on(newdata),
+            "on the fitted rows, which flatters the model" if newdata is None else "on new data",
+        )
+        chance = prediction.stacked(lambda rows: prediction.probability(rows).mean(axis=1))
+        yes, no = prediction.response.events, prediction.response.people - prediction.response.events
+    flagged = chance >= cut
+    (passed, false_alarms), (missed, caught) = counts = np.array(
+        [[side[~flagged].sum(), side[flagged].sum()] for side in (no, yes)]
+    )
+    total = counts.sum()
+    rates = {
+        "sensitivity": (caught, missed),
+        "specificity": (passed, false_alarms),
+        "precision": (caught, false_alarms),
+        "accuracy": (caught + passed, missed + false_alarms),
+        "baseline_accuracy": (max(yes.sum(), no.sum()), min(yes.sum(), no.sum())),
+    }
+    rows = {name: _rate(hits, misses, width) for name, (hits, misses) in rates.items()}
+    rows |= {"auc": _auc(chance, yes, no, width), "brier": _brier(chance, yes, no, width)}
+    event = Wording(fit.model, outcome).event
+
+    def stated(name: str) -> str:
+        estimate, low, high = rows[name]
+        size = percent(estimate) if 0 < estimate < 1 else "all" if estimate else "none"
+        return (
+            size
+            if name == "baseline_accuracy"
+            else f"{size} ({level_name(width)} interval {percent(low)} to {percent(high)})"
+        )
+
+    parts = [
+        f"Judged {source}, flagging those whose chance of {event} is {percent(cut)} or more flags {caught + false_alarms:,.0f} of {total:,.0f}."
+    ]
+    parts += [f"It catches {stated('sensitivity')} of the real cases."] if yes.sum() else []
+    parts += [f"Of those flagged, {stated('precision')} are real cases."] if caught + false_alarms else []
+    parts.append(
+        f"It is right for {stated('accuracy')} of people, against {stated('baseline_accuracy')} from always guessing the commoner outcome."
+    )
+    if costs is not None:
+        each, missing = _costs(costs)
+        parts.append(
+            f"Its mistakes cost {each * false_alarms + missing * missed:,.0f}, against {missing * yes.sum():,.0f} for flagging nobody and {each * no.sum():,.0f} for flagging everybody."
+        )
+    confusion = pd.DataFrame(counts, ["Did not happen", "Happened"], ["Not flagged", "Flagged"])
+    return Classification(" ".join(parts) + flaw, pd.DataFrame(rows, INTERVAL).T, cut, confusion, source)
+
+
+def _costs(costs: Any) -> list[float]:
+    given = (
+        [costs[name] for name in _MISTAKES]
+        if isinstance(costs, Mapping) and set(costs) == set(_MISTAKES)
+        else as_list(costs)
+    )
+    if (
+        len(given) != 2
+        or any(isinstance(cost, str) for cost in given)
+        or min(finite_number("costs", cost) for cost in given) <= 0
+    ):
+        raise BayesLogitError(
+            f"costs must be two positive numbers, as {{'false_positive': 1, 'false_negative': 5}}, not {costs!r}."
+        )
+    return [float(cost) for cost in given]
+
+
+def _threshold(threshold: Any, costs: Any) -> float:
+    if costs is None:
+        return 0.5 if threshold is None else proportion("threshold", threshold)
+    if threshold is not None:
+        raise BayesLogitError("Give a threshold or costs, not both: the costs decide the threshold.")
+    false_positive, false_negative = _costs(costs)
+    return false_positive / (false_positive + false_negative)
+
+
+def _rate(hits: float, misses: float, width: float) -> list[float]:
+    if not hits + misses:
+        return [np.nan] * 3
+    rate, (low, high) = (
+        hits / (hits + misses),
+        betaincinv(hits + 0.5, misses + 0.5, [(1 - width) / 2, (1 + width) / 2]),
+    )
+    return [rate, min(low, rate), max(high, rate)]
+
+
+def _normal_interval(estimate: float, variance: float, width: float) -> list[float]:
+    margin = ndtri((1 + width) / 2) * np.sqrt(variance)
+    return [estimate, max(estimate - margin, 0), min(estimate + margin, 1)]
+
+
+def _auc(chance: Floats, yes: Floats, no: Floats, width: float) -> list[float]:
+    """With DeLong's interval."""
+    if not (yes.sum() and no.sum()):
+        return [np.nan] * 3
+    codes = np.unique(chance, return_inverse=True)[1]
+    cases, others = np.bincount(codes, yes) / yes.sum(), np.bincount(codes, no) / no.sum()
+    beats, beaten = np.cumsum(others) - others / 2, 1 - np.cumsum(cases) + cases / 2
+    auc = float(cases @ beats)
+    return _normal_interval(
+        auc, cases @ (beats - auc) ** 2 / yes.sum() + others @ (beaten - auc) ** 2 / no.sum(), width
+    )
+
+
+def _brier(chance: Floats, yes: Floats, no: Floats, width: float) -> list[float]:
+    errors, weights = np.concatenate([(1 - chance) ** 2, chance**2]), np.concatenate([yes, no])
+    score = float(np.average(errors, weights=weights))
+    return _normal_interval(score, np.average((errors - score) ** 2, weights=weights) / weights.sum(), width)

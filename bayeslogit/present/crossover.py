@@ -1,0 +1,170 @@
+"""Where does it tip?"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit.arguments import proportion
+from bayeslogit.arrays import Floats
+from bayeslogit.draws.labels import setting_label
+from bayeslogit.draws.population import require_predictor
+from bayeslogit.draws.prediction import Request
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.fitting.fit import Fit
+from bayeslogit.present.charts import draw_curves
+from bayeslogit.present.curves import Curves, Units, find_curves
+from bayeslogit.present.wording import INTERVAL, Wording, gate, sentence
+from bayeslogit.results import Result
+from bayeslogit.words import amount, joined, level_name, share
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Crossover(Result):
+    """One row for each crossing: the median ``estimate``, ``.lower``, ``.upper``, its ``direction``, and
+    ``p_within``, the chance that it is in the observed range. A value beyond that range is NaN.
+    """
+
+    probability: float
+    curves: Curves
+    units: Units
+    words: Wording
+    width: float
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """The curve, with the threshold and where it is passed."""
+        from bayeslogit.plots.curves import mark_crossing
+
+        ax = draw_curves(self.curves, self.units, self.words, self.width, ax)
+        for middle, low, high in self._table[INTERVAL].to_numpy():
+            mark_crossing(ax, self.probability, low, middle, high)
+        return ax
+
+
+def crossover(
+    fit: Fit,
+    variable: str,
+    probability: float = 0.5,
+    at: Mapping[str, Any] | None = None,
+    *,
+    by: Any = None,
+    newdata: Any = None,
+    x_units: Any = None,
+    width: float = 0.95,
+    outcome: str | None = None,
+    period: str | None = None,
+    force: bool = False,
+    **options: Any,
+) -> Crossover:
+    """The value of a numeric predictor at which the average probability passes a threshold.
+
+    It looks only within the observed range. A curve that passes more than once gets a row for each time.
+
+    >>> round(bl.crossover(fit, "customer_rate", 0.3).table["estimate"].iloc[0], 0)
+    3.0
+    """
+    request, probability, width = (
+        Request(fit, **options),
+        proportion("probability", probability),
+        proportion("width", width),
+    )
+    model = fit.model
+    if model.levels_of(require_predictor(model, variable)) or variable in (at or {}):
+        raise BayesLogitError(
+            f"crossover() needs a numeric predictor that is not in at, and {variable!r} is not one. For levels, use headline()."
+        )
+    units, words, flaw = (
+        Units.of(model, variable, x_units),
+        Wording(model, outcome, period=period),
+        gate(fit, force),
+    )
+    curves = find_curves(request, variable, None, at, by, newdata, points=121)
+    x, target = units.shown(np.array(curves.values, dtype=float)), f"{100 * probability:g}%"
+    rows, lines = [], []
+    for index, draws in enumerate(curves.draws):
+        keys = {name: column.iloc[index] for name, column in curves.lines.items()}
+        with np.errstate(divide="ignore"):
+            # Log-odds are close to straight between grid points, where probabilities are not.
+            heights = np.clip(np.log(draws) - np.log1p(-draws), -40, 40) - np.log(
+                probability / (1 - probability)
+            )
+        found, claims = _crossings(x, heights, width), []
+        for middle, low, high, direction, _ in found:
+            ends = [
+                amount(end) if np.isfinite(end) else f"{side} the observed range"
+                for end, side in ((low, "below"), (high, "beyond"))
+            ]
+            claims.append(
+                f"{direction} past {target} at {units.label} {amount(middle)} ({level_name(width)} interval {ends[0]} to {ends[1]})"
+            )
+        if not found:
+            within = float(((heights.min(axis=0) < 0) & (heights.max(axis=0) > 0)).mean())
+            found = [
+                (
+                    np.nan,
+                    np.nan,
+                    np.nan,
+                    "stays above" if np.median(heights[0]) > 0 else "stays below",
+                    within,
+                )
+            ]
+            claims = [
+                f"does not pass {target} within the observed range of {units.label}, {amount(x[0])} to {amount(x[-1])}: "
+                f"it {found[0][3]} (the chance that it does pass is {share(within)})"
+            ]
+        among = joined([setting_label(model, name, value) for name, value in keys.items()])
+        lines.append(
+            sentence(
+                curves.population.conditions(variable),
+                among and f"for those with {among}",
+                f"the chance of {words.event} {', then '.join(claims)}",
+            )
+        )
+        rows += [(*keys.values(), *row) for row in found]
+    table = pd.DataFrame(rows, columns=[*curves.lines, *INTERVAL, "direction", "p_within"])
+    return Crossover("\n".join(lines) + flaw, table, probability, curves, units, words, width)
+
+
+def _crossings(x: Floats, heights: Floats, width: float) -> list[tuple[float, float, float, str, float]]:
+    """Follow each crossing of the median curve through the draws. ``heights`` is points by draws."""
+    typical = np.median(heights, axis=1)
+    steps = np.flatnonzero((typical[:-1] > 0) != (typical[1:] > 0))
+    # Each crossing owns the stretch up to where the median curve is furthest from the threshold.
+    turns = [
+        0,
+        *(a + 1 + np.abs(typical[a + 1 : b + 1]).argmax() for a, b in zip(steps, steps[1:], strict=False)),
+        len(x) - 1,
+    ]
+    found = []
+    for step, start, end in zip(steps, turns, turns[1:], strict=False):
+        rising = typical[step + 1] > 0
+        part = heights[start : end + 1] * (1 if rising else -1)
+        passes = (part[:-1] <= 0) & (part[1:] > 0)
+        distance = np.abs(np.arange(start, end) - step)[:, None]
+        nearest, draw = np.where(passes, distance, len(x)).argmin(axis=0), np.arange(part.shape[1])
+        before, after, crossed = part[nearest, draw], part[nearest + 1, draw], passes.any(axis=0)
+        places = x[start + nearest] + np.diff(x)[start + nearest] * before / np.where(
+            crossed, before - after, 1
+        )
+        # A draw that never passes here did so before this stretch, or will after it.
+        early, late = (x[start] if start else -np.inf), (x[end] if end < len(x) - 1 else np.inf)
+        places = np.where(crossed, places, np.where(part[step - start] > 0, early, late))
+        middle, low, high = np.quantile(places, [0.5, (1 - width) / 2, (1 + width) / 2], method="nearest")
+        low, high = (value if np.isfinite(value) else np.nan for value in (low, high))
+        found.append(
+            (
+                float(np.clip(middle, x[0], x[-1])),
+                low,
+                high,
+                "rises" if rising else "falls",
+                float(crossed.mean()),
+            )
+        )
+    return found

@@ -1,0 +1,166 @@
+"""Which teams really differ? Raw against partially pooled rates."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit.arguments import proportion, whole_number
+from bayeslogit.arrays import Floats, mean_and_interval, slices
+from bayeslogit.draws.averaging import average
+from bayeslogit.draws.labels import group_label
+from bayeslogit.draws.population import gather_population
+from bayeslogit.draws.prediction import Request
+from bayeslogit.errors import BayesLogitError, did_you_mean
+from bayeslogit.fitting.fit import Fit, as_fit
+from bayeslogit.present.equity import withheld_note
+from bayeslogit.present.wording import INTERVAL, Wording, gate, sentence
+from bayeslogit.results import Result
+from bayeslogit.words import joined, level_name, percent
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GroupRates(Result):
+    """From the highest pooled rate down: ``n``, ``events``, ``raw``, ``pooled`` with ``.lower`` and ``.upper``,
+    ``rank`` (1 is highest) with its interval, and ``p_above``, the chance of being above the overall rate.
+    """
+
+    overall: float
+    withheld: int
+    title: str
+    note: str
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Raw and pooled rates."""
+        from bayeslogit.plots.forest import forest
+
+        table = self._table
+        labels = [f"{group} (n = {size:,.0f})" for group, size in table["n"].items()]
+        pooled = (
+            table[["pooled", ".lower", ".upper"]]
+            .set_axis(INTERVAL, axis=1)
+            .assign(label=labels, series="Allowing for chance")
+        )
+        raw = pd.DataFrame({"label": labels, "estimate": table["raw"], "series": "Raw rate"})
+        return forest(
+            pd.concat([pooled, raw]),
+            ax,
+            title=self.title,
+            note=self.note,
+            xlabel="Rate",
+            scale="percent",
+            marks={"Overall": self.overall},
+        )
+
+
+def group_rates(
+    fit: Fit,
+    group: str,
+    min_n: int = 5,
+    *,
+    at: Mapping[str, Any] | None = None,
+    width: float = 0.95,
+    outcome: str | None = None,
+    force: bool = False,
+    **options: Any,
+) -> GroupRates:
+    """Each group's raw rate beside its partially pooled rate, with the uncertainty of its rank.
+
+    ``group`` is a grouping factor of the model. Rates are for each group's own people, unless ``at`` sets
+    their predictors. Groups of fewer than ``min_n`` people are withheld, because a team of one is a person.
+
+    >>> bl.group_rates(multilevel, "manager_id").table.columns[:4].tolist()
+    ['n', 'events', 'raw', 'pooled']
+    """
+    model, width, min_n = as_fit(fit).model, proportion("width", width), whole_number("min_n", min_n, 1)
+    groupings = model.design.groupings
+    grouping = (
+        groupings.get(group) or next((g for g in groupings.values() if g.factors[-1] == group), None)
+        if isinstance(group, str)
+        else None
+    )
+    if grouping is None:
+        raise BayesLogitError(
+            f"{group!r} is not a group in this model.{did_you_mean(group, groupings)} Rates are pooled by a term such as (1 | team)."
+        )
+    population = gather_population(Request(fit, **options), at, list(grouping.factors))
+    if len(population.scenarios) > 1:
+        raise BayesLogitError("group_rates() takes one value for each variable in at.")
+    sizes, flaw = population.sizes, gate(fit, force)
+    if not len(shown := np.flatnonzero(sizes >= min_n)):
+        raise BayesLogitError(f"Every group has fewer than min_n={min_n} people, so all are withheld.")
+    rates = average(population)[:, 0]
+    overall = sizes @ rates / sizes.sum()
+    events = np.bincount(population.codes, model.response.events[model.response.people > 0])
+    index = pd.Index(grouping.values, name=grouping.name)[grouping.codes(population.subgroups)]
+    table = pd.DataFrame({"n": sizes, "events": events, "raw": events / sizes}, index).iloc[shown]
+    ranks = _ranks(rates, shown)
+    parts = [
+        np.column_stack(
+            [
+                mean_and_interval(rates[shown[span]], width),
+                np.quantile(ranks[span], [0.5, (1 - width) / 2, (1 + width) / 2], axis=1, method="nearest").T,
+                (rates[shown[span]] > overall).mean(axis=1),
+            ]
+        )
+        for span in slices(len(shown), 500)
+    ]
+    table = table.join(
+        pd.DataFrame(
+            np.vstack(parts),
+            table.index,
+            ["pooled", ".lower", ".upper", "rank", "rank.lower", "rank.upper", "p_above"],
+        )
+    )
+    table = table.astype(dict.fromkeys(["rank", "rank.lower", "rank.upper"], int)).sort_values(
+        "pooled", ascending=False
+    )
+
+    event, unit, withheld = (
+        Wording(model, outcome).event,
+        group_label(grouping.factors[-1]),
+        withheld_note(len(sizes) - len(shown), min_n),
+    )
+    above, below = (
+        list(map(str, table.index[side]))
+        for side in (table["p_above"] > (1 + width) / 2, table["p_above"] < (1 - width) / 2)
+    )
+    counts = [
+        f"{len(found):,} clearly {side}" + (f" ({joined(found)})" if found else "")
+        for side, found in (("above", above), ("below", below[::-1]))
+    ]
+    top, conditions = table.iloc[0], sentence(population.conditions())
+    text = (
+        f"Allowing for chance, the rate of {event} runs from {percent(table['pooled'].min())} to {percent(table['pooled'].max())} by {unit}, "
+        f"around {percent(overall.mean())} overall. Of {len(table):,} groups, there are {counts[0]} and {counts[1]}. The highest, "
+        f"{table.index[0]}, could rank anywhere from {top['rank.lower']:.0f} to {top['rank.upper']:.0f} ({level_name(width)} interval)."
+    )
+    own = (
+        "Groups can differ because their people do."
+        if any(not model.is_only_a_group(name) for name in population.own)
+        else ""
+    )
+    note = " ".join(filter(None, [f"Bars are the {level_name(width)} interval.", withheld])) + flaw
+    return GroupRates(
+        " ".join(filter(None, [text, conditions, own, withheld])) + flaw,
+        table,
+        float(overall.mean()),
+        len(sizes) - len(shown),
+        f"Rate of {event} by {unit}",
+        note,
+    )
+
+
+def _ranks(rates: Floats, shown: Any) -> Any:
+    ranks = np.empty((len(shown), rates.shape[1]), dtype=np.int32)
+    for draws in slices(rates.shape[1], 100):
+        order = np.argsort(-np.ascontiguousarray(rates[shown, draws].T), axis=1)
+        np.put_along_axis(ranks[:, draws].T, order, np.arange(1, len(shown) + 1), axis=1)
+    return ranks

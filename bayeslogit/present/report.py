@@ -1,0 +1,166 @@
+"""The one-page report."""
+
+from __future__ import annotations
+
+import base64
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayeslogit.arguments import as_list, mapping, whole_number
+from bayeslogit.checks.overall import Check, check
+from bayeslogit.draws.labels import variable_label
+from bayeslogit.draws.population import require_predictor, split
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.files import destination, has_content, replacing
+from bayeslogit.fitting.fit import Fit, as_fit
+from bayeslogit.model.frames import as_frame
+from bayeslogit.present.appendix import Privacy, appendix
+from bayeslogit.present.charts import plot_probability
+from bayeslogit.present.headline import Headline, headline
+from bayeslogit.present.wording import Wording
+from bayeslogit.results import Verdict
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_SIGNATURE = b'<meta name="generator" content="bayeslogit">'
+_SHARED_WITH_CHART = (
+    "newdata",
+    "re_formula",
+    "width",
+    "outcome",
+    "period",
+    "allow_new_levels",
+    "sample_new_levels",
+    "ndraws",
+    "seed",
+)
+_MOST_LINES = 6
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report(Verdict):
+    """The page is ``html``. ``ok`` says whether the fit passed its checks, and ``path`` where it was written."""
+
+    html: str
+    headline: Headline
+    check: Check | None
+    path: Path | None
+    _draw: Any
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """The page's chart."""
+        return self._draw(ax)
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles and the notebook's apart.
+        style = "width:100%;height:52rem;border:1px solid #ccc;background:#fff"
+        return f'<iframe sandbox title="Report" style="{style}" srcdoc="{escape(self.html)}"></iframe>'
+
+
+def report(
+    fit: Fit,
+    variable: str,
+    level: Any,
+    versus: Any,
+    *,
+    at: Mapping[str, Any] | None = None,
+    x: str | None = None,
+    caveats: str | Sequence[str] = (),
+    path: str | os.PathLike[str] | None = None,
+    x_units: Any = None,
+    title: str | None = None,
+    min_n: int = 5,
+    **arguments: Any,
+) -> Report:
+    """One self-contained HTML page: the sentence, the chart, the caveats, and an appendix.
+
+    A failed check stands at the top. The page holds no row of the data, and withholds levels with fewer than
+    ``min_n`` people. ``x`` is the chart's horizontal axis, ``variable`` by default; ``path`` writes the page,
+    replacing only an earlier report; ``arguments`` are `headline`'s.
+
+    >>> bl.report(fit, "performance", 4, 2, x="customer_rate", path=folder / "promotion.html").ok
+    True
+    """
+    import jinja2
+
+    from bayeslogit.plots.canvas import as_svg
+
+    model, at = as_fit(fit).model, mapping("at", at, "{'tenure': 5}")
+    target = None if path is None else _writable(path)
+    privacy = Privacy(model, whole_number("min_n", min_n, 1))
+    for name, values in (at | {require_predictor(model, variable): [level, versus]}).items():
+        privacy.require_shown(name, as_list(values))
+    _require_large_subgroups(fit, arguments, min_n)
+    found = headline(fit, variable, level, versus, at=at, caveats=caveats, **arguments)
+    verdict = None if fit.settings.prior_only else check(fit)
+
+    labels = arguments.get("labels")
+    labels = dict(zip((level, versus), labels, strict=True)) if isinstance(labels, list | tuple) else labels
+    x = require_predictor(model, variable if x is None else x)
+    settings = {name: value for name, value in at.items() if name != x}
+    if levels := model.levels_of(x):
+        settings[x] = shown if len(shown := privacy.shown(x)) <= 20 or x != variable else [versus, level]
+    if x != variable:
+        everyone = privacy.shown(variable) if model.levels_of(variable) and "by" not in arguments else []
+        settings[variable] = everyone if 2 <= len(everyone) <= _MOST_LINES else [versus, level]
+    shared = {name: arguments[name] for name in (*_SHARED_WITH_CHART, "by") if name in arguments}
+
+    def draw(ax: Axes | None) -> Axes:
+        compare = None if x == variable else variable
+        return plot_probability(
+            fit, x, compare=compare, at=settings, x_units=x_units, labels=labels, ax=ax, **shared
+        )
+
+    event = Wording(model, arguments.get("outcome"), period=arguments.get("period")).event
+    lines = "" if x == variable else f", for each {variable_label(model, variable)}"
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("bayeslogit.present", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    details = appendix(fit, verdict, privacy)
+    html = pages.get_template("report.html").render(
+        title=title or f"The chance of {event}, by {variable_label(model, variable)}",
+        sentence=found.text,
+        caveats=found.caveats,
+        chart=base64.b64encode(as_svg(draw)).decode(),
+        alt=f"{'Dot' if levels else 'Line'} chart of the chance of {event} by {variable_label(model, x)}{lines}, with intervals. {found.text}",
+        **details,
+    )
+    if target is not None:
+        with replacing(target) as draft:
+            draft.write_text(html, encoding="utf-8")
+    text = "\n".join([*details["failures"], str(found)])
+    return Report(text, found.table, not details["failures"], html, found, verdict, target, draw)
+
+
+def _require_large_subgroups(fit: Fit, arguments: dict[str, Any], min_n: int) -> None:
+    newdata = arguments.get("newdata")
+    codes = split(fit.model, arguments.get("by"), None if newdata is None else as_frame(newdata, "newdata"))[
+        1
+    ]
+    if small := int(
+        (np.bincount(codes, fit.model.response.people if newdata is None else None) < min_n).sum()
+    ):
+        raise BayesLogitError(
+            f"{small} of the subgroups have fewer than min_n={min_n} people, and a report withholds those. Merge them first."
+        )
+
+
+def _writable(path: Any) -> Path:
+    if has_content(target := destination(path)):
+        with target.open("rb") as existing:
+            if _SIGNATURE not in existing.read(500):
+                raise BayesLogitError(
+                    f"{str(path)!r} is not a bayeslogit report, so it won't be overwritten. Choose another name, or delete it."
+                )
+    return target
