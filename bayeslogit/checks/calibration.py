@@ -41,7 +41,13 @@ class Calibration(Verdict):
 
 
 def calibration(
-    fit: Fit, newdata: Any = None, *, bins: int = 10, width: float = 0.95, **options: Any
+    fit: Fit,
+    newdata: Any = None,
+    *,
+    bins: int = 10,
+    width: float = 0.95,
+    seed: int | None = None,
+    **options: Any,
 ) -> Calibration:
     """Sort people by predicted chance, and compare each bin's prediction with what happened.
 
@@ -52,17 +58,19 @@ def calibration(
     True
     """
     bins, width = whole_number("bins", bins, 1, 100), proportion("width", width)
-    request = Request(as_posterior(fit, "calibration()"), **options)
+    request = Request(as_posterior(fit, "calibration()"), seed=seed, **options)
     if newdata is None and not options:
-        return _judged(_left_out_bins(fit, bins), width, _FALSE_ALARMS, "leave-one-out predictions", False)
+        return _judged(
+            _left_out_bins(fit, bins, seed), width, _FALSE_ALARMS, "leave-one-out predictions", False
+        )
     source = "predictions for the fitted rows" if newdata is None else "new data"
     return _judged(_new_bins(request, newdata, bins), width, _FALSE_ALARMS, source, False)
 
 
-def binned_errors(fit: Fit, width: float) -> Calibration:
+def binned_errors(fit: Fit, width: float, seed: int | None) -> Calibration:
     """`pp_check`'s ``"error_binned"``: the same comparison in finer bins, shown as errors."""
     bins = int(np.clip(np.sqrt(as_posterior(fit, "error_binned").model.response.people.sum()), 1, 30))
-    return _judged(_left_out_bins(fit, bins), width, 1 - width, "leave-one-out predictions", True)
+    return _judged(_left_out_bins(fit, bins, seed), width, 1 - width, "leave-one-out predictions", True)
 
 
 def _edges(scores: Floats, people: Floats, bins: int) -> Floats:
@@ -70,15 +78,20 @@ def _edges(scores: Floats, people: Floats, bins: int) -> Floats:
     return np.unique(weighted_quantiles(scores, people, np.arange(1, count) / count))
 
 
-def _left_out_bins(fit: Fit, bins: int) -> Floats:
+def _left_out_bins(fit: Fit, bins: int, seed: int | None) -> Floats:
     found = held_out(fit, people=True)
     units, chance = found.units, np.clip(found.chance, 1e-12, 1 - 1e-12)
     scores = logit(chance)
     # Leaving a success out lowers its prediction a little, so hard edges would sort alike people by their
-    # outcome. Each person is shared between bins by the uncertainty of their own prediction instead.
+    # outcome. Each person's place is blurred by the uncertainty of their own prediction instead.
     blur = np.maximum(found.spread, 1e-9) * (1.7 if fit.family.link == "probit" else 1)
     columns = units.count * np.array([np.ones(len(chance)), chance, units.successes])
-    below = [columns @ ndtr((edge - scores) / blur) for edge in _edges(scores, units.count, bins)]
+    blurred = scores + blur * fit.generator("bins", seed).standard_normal(len(scores))
+    # One person goes to one bin, by a draw; a row of many is shared out.
+    below = [
+        columns @ np.where(units.count > 1, ndtr((edge - scores) / blur), blurred < edge)
+        for edge in _edges(blurred, units.count, bins)
+    ]
     totals = np.diff([np.zeros(3), *below, columns.sum(axis=1)], axis=0)
     return np.column_stack([totals, np.ones(len(totals))])
 

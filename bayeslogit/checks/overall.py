@@ -65,8 +65,10 @@ def check(fit: Fit, *, seed: int | None = None) -> Check:
     True
     """
     bars = pp_check(as_posterior(fit, "check()"), seed=seed)
-    curve = calibration(fit)
+    curve = calibration(fit, seed=seed)
     findings = [Finding("calibration", "", curve.p_value, str(curve)), *residual_tests(fit)]
+    untested = [_TITLES[item.kind].format(item.subject) for item in findings if np.isnan(item.p_value)]
+    findings = [item for item in findings if not np.isnan(item.p_value)]
     counts = Counter(finding.kind for finding in findings)
     total = sum(_SHARES[kind] for kind in counts)
     rows = [
@@ -94,6 +96,8 @@ def check(fit: Fit, *, seed: int | None = None) -> Check:
         text = f"The fit passes all {len(table)} checks. They can't see a variable that is missing from the model."
     else:
         text = "\n".join([f"The fit fails {len(failed)} of {len(table)} checks.", *failed["detail"].head(8)])
+    if untested:
+        text += f" There are too few events to test {joined(untested, 3)}."
     return Check(text, table, failed.empty)
 
 

@@ -121,7 +121,7 @@ def pp_check(
     if one_of("type", type, _TYPES).endswith("grouped") != (group is not None):
         raise BayesLogitError("group= goes with type='bars_grouped' or 'stat_grouped', and those need it.")
     if type == "error_binned":
-        return binned_errors(fit, prob)
+        return binned_errors(fit, prob, seed)
     if len(request.chosen) < 10:
         raise BayesLogitError(f"ndraws must be at least 10 to give an interval, not {ndraws}.")
     outcome, response = fit.model.outcome, fit.model.response
@@ -208,7 +208,9 @@ def _verdict(
 ) -> tuple[bool, str]:
     width = level_name(prob)
     if len(table) == 1:
-        observed, middle, lower, upper = map(amount, table[_SUMMARY].iloc[0])
+        observed, middle, lower, upper = (
+            amount(round(v) if what.startswith("count") else v) for v in table[_SUMMARY].iloc[0]
+        )
         ok = bool(table["inside"].iloc[0])
         advice = (
             "" if ok else " Look for a prior at odds with the data, or a missing intercept or group term."

@@ -30,7 +30,7 @@ _DRAWS = 400
 
 
 class Finding(NamedTuple):
-    """One test. ``advice`` is what to try if it fails."""
+    """One test. ``advice`` is what to try if it fails, and ``p_value`` is NaN if it could not be run."""
 
     kind: str
     subject: str
@@ -84,6 +84,9 @@ def residual_tests(fit: Fit) -> list[Finding]:
     start = 0
     for pattern in patterns:
         own = slice(start, start := start + pattern.basis.shape[0])
+        if pattern.basis.shape[0] < 2:
+            findings.append(Finding(pattern.kind, pattern.subject, np.nan, "Too few events to test."))
+            continue
         full = ((pattern.basis * variance) @ pattern.basis.T).toarray()
         if (p_value := _score_test(scores[own], full, overlap[own], by_draw[own])) is not None:
             findings.append(Finding(pattern.kind, pattern.subject, p_value, pattern.advice))
@@ -134,7 +137,7 @@ def _classify(fit: Fit, variance: Floats) -> tuple[dict[str, Ints], list[_Patter
         patterns.append(
             _Pattern("pair", subject, f"Try the interaction {quote_name(a)}:{quote_name(b)}.", cells)
         )
-    return levels, [pattern for pattern in patterns if pattern.basis.shape[0] > 1]
+    return levels, patterns
 
 
 def _cells(codes: Ints, variance: Floats) -> Any:
@@ -150,7 +153,7 @@ def _cells(codes: Ints, variance: Floats) -> Any:
 
 def _hats(x: Floats, variance: Floats) -> Any:
     """A broken line, with enough events near each knot. It is flat beyond them, so no one row can decide."""
-    count = int(np.clip(variance.sum() // (2 * _LEAST_VARIANCE), 0, 5))
+    count = int(np.clip(variance.sum() // _LEAST_VARIANCE, 0, 5))
     weights = variance / variance.mean()
     knots = (
         np.unique(weighted_quantiles(x, np.maximum(weights, 1e-6), np.linspace(0.02, 0.98, count)))

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
 from bayeslogit.arrays import Floats
-from bayeslogit.inference.density import Block
+from bayeslogit.inference.density import Block, Fading
 from bayeslogit.inference.likelihood import Likelihood
 
 _DENSE_CELLS = 40_000
@@ -52,10 +52,37 @@ def build_blocks(
                     cross[a, b] = cross[a, b] - cross[a, term] @ inverse @ cross[term, b]
         couplings = tuple((where[other], *_both_ways(-cross[term, other])) for other in order)
         by_slope = np.ascontiguousarray(target[:, 1:].T)
+        fading = _fading(likelihood, [term, *(block.term for block in blocks)], scales)
         blocks.append(
-            Block(term, where[term], curvature, target[:, 0] - slopes @ by_slope, by_slope, couplings)
+            Block(term, where[term], curvature, target[:, 0] - slopes @ by_slope, by_slope, couplings, fading)
         )
     return tuple(blocks[::-1])
+
+
+def _fading(likelihood: Likelihood, terms: list[int], scales: Sequence[Floats]) -> Fading | None:
+    """For the first of ``terms``, the rest being integrated out. None where it wouldn't pay for itself."""
+    groups, counts = likelihood.groups, likelihood.counts
+    if groups[terms[0]].values is not None:
+        return None
+    own, terms = groups[terms[0]], [term for term in terms if groups[term].values is None]
+    shares = []
+    for group in (groups[term] for term in terms):
+        alike = np.abs(np.bincount(group.codes, likelihood.sign, group.size)) == np.bincount(
+            group.codes, minlength=group.size
+        )
+        shares.append(
+            np.bincount(own.codes, counts * alike[group.codes], own.size)
+            / (np.bincount(own.codes, counts, own.size) + 1e-300)
+        )
+    if np.mean(shares, axis=1).max() < 0.3:
+        return None
+    noise = 0.7 / float(likelihood.link.information(np.zeros(1))[0])
+    return Fading(
+        terms,
+        np.array(shares),
+        noise,
+        noise + np.array([scales[term][0] ** 2 for term in terms]) @ np.array(shares),
+    )
 
 
 def _joint_solution(

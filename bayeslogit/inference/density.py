@@ -12,6 +12,19 @@ from bayeslogit.inference.likelihood import Likelihood
 from bayeslogit.inference.parameters import Parameters
 
 
+class Fading(NamedTuple):
+    """A group whose outcomes are all alike pins no value, so its quadratic fades as the spreads grow.
+
+    Its scale and the moving part of its pull are multiplied by the root of ``at_fit / variance``, where the
+    variance is the link's noise plus ``shares`` (terms by groups) of the square of each of ``terms``' scales.
+    """
+
+    terms: list[int]
+    shares: Floats
+    noise: float
+    at_fit: Floats
+
+
 @dataclass(frozen=True)
 class Block:
     """One group term's quadratic likelihood, given the slopes and the effects of the blocks before it.
@@ -25,6 +38,7 @@ class Block:
     pull: Floats
     by_slope: Floats
     couplings: tuple[tuple[slice, Any, Any], ...]  # where, the matrix, its transpose
+    fading: Fading | None = None
 
 
 class Evaluation(NamedTuple):
@@ -79,13 +93,22 @@ class Density:
         point = self.parameters.constrain(self.centre + z[:, :top] @ self.root.T)
         noise = z[:, top:]
         effects: Any = np.empty(noise.shape) if self.blocks else None
-        states = []
+        states: list[Any] = []
+        faded: dict[int, Any] = {}
         for block in self.blocks:
-            pull = point.slopes @ block.by_slope + block.pull
+            moving = point.slopes @ block.by_slope
             for where, matrix, _ in block.couplings:
-                pull += (matrix @ effects[:, where].T).T
-            kind = ScalarEffects if len(block.curvature) == 1 else CorrelatedEffects
-            states.append(kind(block.curvature, point.scales[block.term], pull, noise[:, block.where]))
+                moving += (matrix @ effects[:, where].T).T
+            scale, own = point.scales[block.term], noise[:, block.where]
+            if fading := block.fading:
+                scales = np.hstack([point.scales[term] for term in fading.terms])
+                variance = fading.noise + (scales * scales) @ fading.shares
+                fade = np.sqrt(fading.at_fit / variance)
+                faded[block.term] = fading, moving, scales, fade / variance
+                states.append(ScalarEffects(block.curvature, scale, block.pull + fade * moving, own, fade))
+            else:
+                kind = ScalarEffects if len(block.curvature) == 1 else CorrelatedEffects
+                states.append(kind(block.curvature, scale, block.pull + moving, own))
             effects[:, block.where] = states[-1].values
         if not (value or gradient):
             return Evaluation(None, None, point.free, effects)
@@ -98,9 +121,16 @@ class Density:
             )
         if gradient:
             result = np.empty(z.shape)
-            by_scale: list[Any] = [None] * len(states)
+            by_scale: list[Any] = [0.0] * len(states)
             for block, state in zip(self.blocks[::-1], states[::-1], strict=True):
-                by_scale[block.term], by_pull, by_noise = state.gradients(by_effect[:, block.where])
+                by_own, by_pull, by_noise = state.gradients(by_effect[:, block.where])
+                by_scale[block.term] = by_scale[block.term] + by_own
+                if block.term in faded:
+                    fading, moving, scales, slope = faded[block.term]
+                    by_scales = ((state.by_fade + by_pull * moving) * slope) @ fading.shares.T * scales
+                    for term, part in zip(fading.terms, by_scales.T, strict=True):
+                        by_scale[term] = by_scale[term] - part
+                    by_pull *= state.fade
                 result[:, top:][:, block.where] = by_noise
                 by_slope = by_slope + by_pull @ block.by_slope.T
                 for where, _, transposed in block.couplings:

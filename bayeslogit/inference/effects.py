@@ -16,13 +16,17 @@ from bayeslogit.arrays import Floats
 
 
 class ScalarEffects:
-    """One effect for each group."""
+    """One effect for each group. ``fade`` is `Fading`'s factor, or None."""
 
-    def __init__(self, curvature: Floats, scale: Floats, pull: Floats, noise: Floats) -> None:
-        self.curvature, self.scale, self.noise = curvature[0, 0], scale, noise
-        self.shrink = 1 / np.sqrt(1 + scale * scale * self.curvature)
+    def __init__(
+        self, curvature: Floats, scale: Floats, pull: Floats, noise: Floats, fade: Any = None
+    ) -> None:
+        self.curvature, self.scale, self.noise, self.fade = curvature[0, 0], scale, noise, fade
+        self.felt = felt = scale if fade is None else scale * fade
+        self.shrink = 1 / np.sqrt(1 + felt * felt * self.curvature)
         self.shrunk_pull = pull * self.shrink
-        self.standard = (scale * self.shrunk_pull + noise) * self.shrink
+        self.shift = felt * self.shrunk_pull
+        self.standard = (self.shift + noise) * self.shrink
         self.values = scale * self.standard
 
     def log_density(self) -> Floats:
@@ -32,13 +36,15 @@ class ScalarEffects:
     def gradients(self, by_value: Floats) -> tuple[Floats, Floats, Floats]:
         """From the likelihood's gradient, the whole gradient for the scale, the pull and the noise."""
         by_noise = (self.scale * by_value - self.standard) * self.shrink
-        scaled = self.scale * self.shrink
-        by_precision = 1 + by_noise * (self.noise + 2 * self.scale * self.shrunk_pull)
-        by_scale = (
-            np.vecdot(by_value, self.standard)
-            + np.vecdot(self.shrunk_pull, by_noise)
-            - (by_precision * scaled * self.shrink) @ self.curvature
-        )
+        scaled = self.felt * self.shrink
+        by_precision = (1 + by_noise * (self.noise + 2 * self.shift)) * scaled * self.shrink
+        by_scale = np.vecdot(by_value, self.standard)
+        if self.fade is None:
+            by_scale += np.vecdot(self.shrunk_pull, by_noise) - by_precision @ self.curvature
+        else:
+            by_felt = self.shrunk_pull * by_noise - by_precision * self.curvature
+            by_scale += np.vecdot(by_felt, self.fade)
+            self.by_fade = by_felt * self.scale
         return by_scale, by_noise * scaled, by_noise
 
 

@@ -48,9 +48,8 @@ def locate(model: Model, priors: Sequence[Assignment], rng: np.random.Generator,
     """The posterior's modes, given all rows, or given the share of each row that is ``kept``."""
     response = model.response if kept is None else model.response.reweighted(kept)
     likelihood = Likelihood(model.predictors, response, model.link, model.column_means)
-    return find_modes(
-        likelihood, Parameters(priors, [len(term.columns) for term in model.design.groups]), rng
-    )
+    widths = [len(term.columns) for term in model.design.groups]
+    return find_modes(likelihood, Parameters(priors, widths, likelihood.group_resolution()), rng)
 
 
 def doubt_about(modes: Modes, elsewhere: Draws | None = None) -> str:
@@ -120,7 +119,7 @@ def _by_split_hmc(density: Density, job: Job, finish: Callable[[Run], Sample]) -
         if (shortfall := _shortfall(sample, job)) <= 1:
             return sample
         del trace, sample
-        if thin == _MOST_THINNING:
+        if thin * shortfall > 1.5 * _MOST_THINNING or thin == _MOST_THINNING:
             return None
         thin = math.ceil(min(1.3 * thin * shortfall, _MOST_THINNING))
     return None

@@ -81,6 +81,19 @@ class Likelihood:
             total += scaled @ scaled.T
         return total
 
+    def group_resolution(self) -> list[tuple[float, float]]:
+        """For each varying effect, a typical group's standard error, and how finely their SD shows as a share of it."""
+        rate = (self.counts @ (self.sign > 0) + 1) / (self.counts.sum() + 2)
+        found = []
+        for group in self.groups:
+            for values in [1.0] if group.values is None else group.values:
+                information = (
+                    np.bincount(group.codes, self.counts * values**2, group.size) * rate * (1 - rate) + 1e-12
+                )
+                typical = (information**2).sum() / information.sum()
+                found.append((typical**-0.5, 0.2 * (2 * typical / information.sum()) ** 0.25))
+        return found
+
     def _eta(
         self, slopes: Floats, effects: Floats | None, matrix: Floats, offset: Any, rows: slice
     ) -> Floats:

@@ -91,11 +91,13 @@ def _other_starts(
             priors[index] = replace(
                 priors[index], distribution=Distribution("normal", (law.centre, spread), law.low, law.high)
             )
-        other = Parameters(priors, parameters.widths)
+        other = Parameters(priors, parameters.widths, parameters.resolution)
         mode = find_mode(likelihood, other, other.start())
         values = other.constrain(mode.free[None]).scalars[0]
         start = mode.free.copy()
-        start[: len(values)] = [parameters.unconstrained(index, value) for index, value in enumerate(values)]
+        start[: len(values)] = [
+            parameters.bounds.unconstrained(index, value) for index, value in enumerate(values)
+        ]
         return start, np.linalg.norm(mode.root, axis=1)
 
     weak, errors = fit_with(suspects, [])

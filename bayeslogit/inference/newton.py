@@ -45,7 +45,7 @@ def find_mode(likelihood: Likelihood, parameters: Parameters, start: Floats, tol
         step = root @ (whitened := gradient @ root)
         if whitened @ whitened < tolerance:
             return Mode(free, root, value, information, True)
-        step /= max(1, np.abs(step[parameters.is_transformed]).max(initial=0) / 2)
+        step *= parameters.shortened(free, step, 2)
         for halving in range(120):
             trial = height(free + step)
             if trial[0] > value - 1e-13 * abs(value):

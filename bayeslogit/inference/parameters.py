@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
 
 from bayeslogit.arrays import Floats
+from bayeslogit.inference.bounds import Bounds, selector
 from bayeslogit.model.linear import spread_over_steps
 from bayeslogit.priors.distributions import SCALAR_FAMILIES
 from bayeslogit.priors.matching import Assignment
@@ -23,40 +23,34 @@ class Point(NamedTuple):
     scales: list[Floats]
 
 
-def _selector(chosen: Any) -> Any:
-    """Indexes as a slice where they are consecutive, which is faster; None if there are none."""
-    indexes = np.flatnonzero(chosen)
-    if not len(indexes):
-        return None
-    return slice(indexes[0], indexes[-1] + 1) if np.ptp(indexes) + 1 == len(indexes) else indexes
-
-
 class Parameters:
     """The vector runs: coefficients, standard deviations, simplexes, correlations.
 
-    ``widths`` is the number of effects in each group term. Points run along the first axis.
+    ``widths`` is the number of effects in each group term, and ``resolution`` is `Bounds`' for each of their
+    standard deviations. Points run along the first axis.
     """
 
-    def __init__(self, priors: Sequence[Assignment], widths: Sequence[int]) -> None:
-        self.priors, self.widths = tuple(priors), tuple(widths)
+    def __init__(
+        self,
+        priors: Sequence[Assignment],
+        widths: Sequence[int],
+        resolution: Sequence[tuple[float, float]] = (),
+    ) -> None:
+        self.priors, self.widths, self.resolution = tuple(priors), tuple(widths), resolution
         self.scalar_priors = [p for p in priors if p.target.class_ in ("Intercept", "b", "sd")]
         laws = [p.distribution for p in self.scalar_priors]
         self.n_scalars = len(laws)
         self.n_coefficients = self.n_scalars - sum(widths)
         self._families = []
         for name, family in SCALAR_FAMILIES.items():
-            if (where := _selector([law.name == name for law in laws])) is not None:
+            if (where := selector([law.name == name for law in laws])) is not None:
                 arguments = np.array([law.parameters for law in laws if law.name == name], dtype=float)
                 self._families.append((family, where, tuple(arguments.T.copy())))
 
-        self._low, self._high = np.array([(law.low, law.high) for law in laws]).T
-        sides = np.isfinite(self._low).astype(int) + np.isfinite(self._high)
-        self.bounded = sides > 0
-        self._one_sided, self._two_sided = _selector(sides == 1), _selector(sides == 2)
-        self._bound = np.where(np.isfinite(self._low), self._low, self._high)
-        # Zero maps to a modest value whatever the units, so it is a sound place to start.
-        modest = np.array([min(0.5 / p.target.unit, p.distribution.spread) for p in self.scalar_priors])
-        self._reach = np.where(np.isfinite(self._low), modest, -modest)
+        self.bounds = Bounds(
+            self.scalar_priors, np.array([*[(np.nan, np.nan)] * self.n_coefficients, *resolution])
+        )
+        self.bounded = self.bounds.bounded
 
         self.size = self.n_scalars
         self._simplexes: list[tuple[slice, Floats]] = []
@@ -80,11 +74,7 @@ class Parameters:
 
     def constrain(self, free: Floats) -> Point:
         """The values that unconstrained points stand for."""
-        scalars = free[:, : self.n_scalars].copy()
-        if (where := self._one_sided) is not None:
-            scalars[:, where] = self._bound[where] + self._reach[where] * np.exp(scalars[:, where])
-        if (where := self._two_sided) is not None:
-            scalars[:, where] = self._low[where] + (self._high - self._low)[where] * expit(scalars[:, where])
+        scalars = self.bounds.constrain(free[:, : self.n_scalars])
         simplexes = [_simplex(free[:, where]) for where, _ in self._simplexes]
         roots = [self._correlation_root(free[:, where], size) for where, size, _ in self._correlations]
         remaining = iter(roots)
@@ -97,25 +87,13 @@ class Parameters:
         slopes = spread_over_steps(scalars[:, : self.n_coefficients], simplexes)
         return Point(free, scalars, simplexes, roots, slopes, scales)
 
-    def unconstrained(self, index: int, value: float) -> float:
-        """The coordinate at which one scalar takes a value, or comes near it if a bound is in the way."""
-        low, high = self._low[index], self._high[index]
-        if np.isfinite(high - low):
-            return float(logit(np.clip((value - low) / (high - low), 0.02, 0.98)))
-        if self.bounded[index]:
-            return float(np.log(max((value - self._bound[index]) / self._reach[index], 0.5)))
-        return value
-
     def start(self) -> Floats:
         """A point with no effects, apart from those whose prior could hold a mode of its own at its centre."""
         free = np.zeros(self.size)
         for index, item in enumerate(self.scalar_priors):
-            if index >= self.n_coefficients:
-                free[index] = self.unconstrained(index, self._bound[index] + self._reach[index])
-            elif item.distribution.convexity or self.bounded[index]:
-                free[index] = self.unconstrained(
-                    index, item.distribution.centre if item.distribution.convexity else 0
-                )
+            centre = item.distribution.centre if item.distribution.convexity else 0.0
+            modest = min(0.5 / item.target.unit, item.distribution.spread)
+            free[index] = self.bounds.unconstrained(index, centre if index < self.n_coefficients else modest)
         return free
 
     def log_prior(self, point: Point) -> Floats:
@@ -123,10 +101,7 @@ class Parameters:
         total = np.zeros(len(point.free))
         for family, where, arguments in self._families:
             total += family.log_density(point.scalars[:, where], *arguments).sum(axis=1)
-        if (where := self._one_sided) is not None:
-            total += point.free[:, where].sum(axis=1)
-        if (where := self._two_sided) is not None:
-            total += (point.free[:, where] - 2 * np.logaddexp(0, point.free[:, where])).sum(axis=1)
+        total += self.bounds.log_jacobian(point.free)
         for (_, alpha), simplex in zip(self._simplexes, point.simplexes, strict=True):
             total += np.log(simplex) @ alpha
         for (where, size, eta), root in zip(self._correlations, point.roots, strict=True):
@@ -159,13 +134,7 @@ class Parameters:
             by_row = (by_root - along * root) * np.einsum("bii->bi", root)[:, :, None]
             free = point.free[:, where]
             result[:, where] = by_row[:, *self._below[width]] * np.cosh(free) + np.tanh(free)
-        if (where := self._one_sided) is not None:
-            result[:, where] = result[:, where] * (self._reach[where] * np.exp(point.free[:, where])) + 1
-        if (where := self._two_sided) is not None:
-            share = expit(point.free[:, where])
-            result[:, where] = (
-                result[:, where] * (self._high - self._low)[where] * share * (1 - share) + 1 - 2 * share
-            )
+        self.bounds.pull_back(point.free, result)
         return result
 
     def curvature(self, free: Floats, information: Floats) -> Floats:
@@ -188,6 +157,11 @@ class Parameters:
         for where, alpha in self._simplexes:
             diagonal[where] = max(alpha.mean(), 1)
         return jacobian.T @ information @ jacobian + np.diag(diagonal)
+
+    def shortened(self, free: Floats, step: Floats, most: float) -> float:
+        """The share of a step to take, so that no transformed parameter changes beyond recognition."""
+        allowed = most * np.where(np.arange(self.size) < self.n_scalars, np.maximum(free / 2, 1), 1)
+        return 1 / max(1, np.abs(step / allowed)[self.is_transformed].max(initial=0))
 
     def _correlation_root(self, free: Floats, size: int) -> Floats:
         # Each row is a direction. sinh gives light tails, and for two effects the correlation is tanh.

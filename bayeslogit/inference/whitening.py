@@ -60,8 +60,7 @@ def _newton_step(density: Density, points: Floats, directions: Floats) -> tuple[
     stretch = (vectors / np.sqrt(values)) @ vectors.T
     if np.linalg.norm(step) < 0.15 * np.sqrt(top) and np.abs(np.log(values)).max() < 0.5:
         return density.moved(step, stretch), True
-    transformed = density.parameters.is_transformed
-    step /= max(1, np.abs(density.root @ step)[transformed].max(initial=0))
+    step *= density.parameters.shortened(density.centre, density.root @ step, 1)
     for _ in range(8):
         if (
             density.moved(step, np.eye(top)).evaluate_many(points).log_density.mean()

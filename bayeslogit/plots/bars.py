@@ -32,6 +32,7 @@ def ranked_bars(
     ax = canvas.axes(ax, 1.8 + 0.3 * len(values))
     past = np.zeros(len(values), bool) if limit is None else values.to_numpy() > limit
     ax.barh(range(len(values)), values, 0.7, color=np.where(past, canvas.ACCENT, canvas.PALE))
+    ax.plot(values, range(len(values)), "o", color=canvas.INK, markersize=5, clip_on=False)
     canvas.name_ticks(ax.yaxis, values.index.tolist(), 44)
     ax.set(ylim=(len(values) - 0.5, -0.5), xlabel=xlabel)
     canvas.caption(ax, title, indent=0.3)

@@ -112,7 +112,7 @@ def name_ticks(axis: Any, labels: Sequence[str], width: int) -> None:
             text.set(rotation=40, ha="right", rotation_mode="anchor")
 
 
-def legend(ax: Axes, entries: Sequence[tuple[Any, str]], title: str | None = None) -> None:
+def legend(ax: Axes, entries: Sequence[tuple[Any, str]], title: str | None = None, indent: float = 0) -> None:
     """A legend under the axes, where it hides nothing."""
     handles, labels = zip(*entries, strict=True)
     ticks = ax.get_xticklabels()
@@ -124,7 +124,7 @@ def legend(ax: Axes, entries: Sequence[tuple[Any, str]], title: str | None = Non
         + (0.055 * longest if ticks and ticks[0].get_rotation() else 0.16 * lines)
     )
     below = ax.transAxes + ScaledTranslation(0, -drop, ax.figure.dpi_scale_trans)
-    columns = int(np.clip(_characters(ax, 16) // (max(map(len, labels)) + 8), 1, 5))
+    columns = int(np.clip(_characters(ax, 16) * (1 - indent) // (max(map(len, labels)) + 8), 1, 5))
     ax.legend(
         handles,
         labels,

@@ -47,7 +47,7 @@ def forest(
         if name in ranged:
             y = y + (ranged.index(name) - (len(ranged) - 1) / 2) * 0.55 / len(ranged)
             ax.hlines(y, rows[".lower"], rows[".upper"], color=colour, linewidth=2)
-        face = colour if name in ranged else "white"
+        face = colour if name in ranged else "none"
         (points,) = ax.plot(
             rows["estimate"],
             y,
@@ -77,7 +77,8 @@ def forest(
     canvas.name_ticks(ax.yaxis, labels, 36)
     ax.set(ylim=(len(labels) - 0.4, -0.6), xlabel=xlabel)
     ax.grid(axis="x", color="#e6e6e6")
-    canvas.caption(ax, title, note, indent=max(min(max(len(str(label)) for label in labels), 36) - 8, 0) / 85)
+    indent = max(min(max(len(str(label)) for label in labels), 36) - 8, 0) / 85
+    canvas.caption(ax, title, note, indent)
     if entries:
-        canvas.legend(ax, entries)
+        canvas.legend(ax, entries, indent=indent)
     return ax

@@ -33,7 +33,7 @@ def histograms(
         step = spacing * np.ceil((high - low) / spacing / 40)
         edges = np.arange(low - spacing / 2, high + step, step)
     else:
-        edges = np.histogram_bin_edges(pooled, 40, (low, high))
+        edges = np.histogram_bin_edges(pooled, 40 if len(draws) == 1 else 20, (low, high))
     entries: list[tuple[Any, str]] = []
     for index, ((label, values), colour) in enumerate(
         zip(draws.items(), canvas.colours(len(draws)), strict=True)
