@@ -59,7 +59,7 @@ def calibration(
     """
     bins, width = whole_number("bins", bins, 1, 100), proportion("width", width)
     request = Request(as_posterior(fit, "calibration()"), seed=seed, **options)
-    if newdata is None and not options:
+    if newdata is None and request.re_formula is None:
         return _judged(
             _left_out_bins(fit, bins, seed), width, _FALSE_ALARMS, "leave-one-out predictions", False
         )

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.arguments import as_list
+from bayeslogit.arrays import number_rows
 from bayeslogit.checks.loo import CrossValidation, KFold, loo, total_and_error
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.fitting.fit import as_fit
+from bayeslogit.fitting.fit import Fit, as_fit
 from bayeslogit.model.atoms import kept_apart
 from bayeslogit.model.model import Model
 from bayeslogit.results import Result
@@ -95,7 +96,7 @@ def loo_compare(*models: Any, **named: Any) -> Comparison:
     )
     clear = -table["elpd_diff"] > np.maximum(2 * table["se_diff"], _SMALLEST_CLEAR)
     lines = [
-        _sentence(table.index[0], best.fit.model, names[i], fits[i].model, -row[0], row[1], is_clear)
+        _sentence(table.index[0], best.fit, names[i], fits[i], -row[0], row[1], is_clear)
         for i, row, is_clear in list(zip(order, rows, clear, strict=True))[1:]
     ]
     lines += [f"For “{name}”: {result}" for name, result in zip(names, results, strict=True) if not result.ok]
@@ -107,8 +108,11 @@ def _require_same_rows(one: Model, other: Model) -> None:
     if same and len(one.rows.kept) == len(other.rows.kept):
         same = np.array_equal(one.rows.kept, other.rows.kept)
     for name in set(one.settable) & set(other.settable) if same else ():
-        # Equal up to units and spelling: each value of one column pairs with one value of the other.
-        same = same and np.array_equal(pd.factorize(one.data[name])[0], pd.factorize(other.data[name])[0])
+        # One column may be the other in new units or coarser, but no value may pair with two both ways.
+        columns = [one.data[name], other.data[name]]
+        same = same and len(number_rows(columns, len(one.data))[1]) == max(
+            column.nunique() for column in columns
+        )
     if not same:
         raise BayesLogitError(
             f"These fits have different rows or outcomes ({len(one.data):,} and {len(other.data):,} rows), so "
@@ -122,6 +126,7 @@ def _terms(model: Model) -> dict[frozenset[str], str]:
         list(map(str, term))
         for term in (*formula.terms, *((node,) for node in (*formula.monotonic, *formula.offsets)))
     ]
+    spelt += [["an intercept"]] if formula.intercept else []
     for group in formula.groups:
         parts = [*(["1"] if group.intercept else []), *(":".join(map(str, term)) for term in group.terms)]
         spelt += [[f"({part} | {':'.join(group.factors)})"] for part in parts]
@@ -129,15 +134,20 @@ def _terms(model: Model) -> dict[frozenset[str], str]:
 
 
 def _sentence(
-    best_name: str, best: Model, name: str, other: Model, gain: float, error: float, clear: bool
+    best_name: str, best: Fit, name: str, other: Fit, gain: float, error: float, clear: bool
 ) -> str:
-    mine, theirs, size = _terms(best), _terms(other), f"{gain:.1f} in elpd (SE {error:.1f})"
-    if mine.keys() > theirs.keys():
+    mine, theirs, size = _terms(best.model), _terms(other.model), f"{gain:.1f} in elpd (SE {error:.1f})"
+    # A term gets the credit only if nothing else differs.
+    priors = {item.label: item.distribution for item in best.priors}
+    alike = best.family.link == other.family.link and all(
+        priors.get(item.label, item.distribution) == item.distribution for item in other.priors
+    )
+    if alike and mine.keys() > theirs.keys():
         extra = joined([text for key, text in mine.items() if key not in theirs])
         if clear:
             return f"Adding {extra} earns its place: it improves prediction by {size}."
         return f"Adding {extra} does not earn its place: the gain of {size} is too small to tell from noise."
-    if mine.keys() < theirs.keys():
+    if alike and mine.keys() < theirs.keys():
         extra = joined([text for key, text in theirs.items() if key not in mine])
         return f"Adding {extra} does not earn its place: the simpler model predicts {'better' if clear else 'about as well'}, ahead by {size}."
     if clear:

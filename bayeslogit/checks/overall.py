@@ -96,6 +96,8 @@ def check(fit: Fit, *, seed: int | None = None) -> Check:
         text = f"The fit passes all {len(table)} checks. They can't see a variable that is missing from the model."
     else:
         text = "\n".join([f"The fit fails {len(failed)} of {len(table)} checks.", *failed["detail"].head(8)])
+    if fit.model.formula.weights and not failed.empty:
+        text += "\nWeights are read as counts of people. Survey weights are not counts, and can fail these checks."
     if untested:
         text += f" There are too few events to test {joined(untested, 3)}."
     return Check(text, table, failed.empty)
@@ -103,11 +105,11 @@ def check(fit: Fit, *, seed: int | None = None) -> Check:
 
 def _influence(fit: Fit) -> tuple[str, bool, float, str]:
     found = held_out(fit, people=True)
-    # In a small group every row sways that group's own effect, which is no fault.
-    limit = 1.5 * HIGH_K if fit.model.design.groups else HIGH_K
-    rows = np.unique(found.units.rows[found.pareto_k > limit])
-    if not len(rows) or (fit.model.design.groups and np.nanmax(found.spread) < 3):
-        return "influential rows", True, np.nan, "No single row sways the fit."
+    # A row at the end of a spline or in a small group sways the fit by design. It is a fault only if the
+    # other rows also find its outcome all but impossible.
+    surprising = found.left_out < -np.log(max(found.units.count.sum(), 100))
+    if not len(rows := np.unique(found.units.rows[(found.pareto_k > HIGH_K) & surprising])):
+        return "influential rows", True, np.nan, "No single row pulls the fit away from the rest."
     positions = joined([str(row) for row in np.flatnonzero(fit.model.rows.kept)[rows]])
     detail = f"The fit leans heavily on {counted(len(rows), 'row')} (position {positions} in the data). Check for typing errors, and refit without them."
     return "influential rows", False, np.nan, detail
@@ -115,13 +117,10 @@ def _influence(fit: Fit) -> tuple[str, bool, float, str]:
 
 def _separation(fit: Fit) -> tuple[str, bool, float, str]:
     model = fit.model
-    width = len(model.design.columns)
-    found = (
-        separating_columns(model.predictors.matrix[:width] - model.column_means[:width, None], model.response)
-        if width
-        else []
-    )
-    names = [column.typed for column, separates in zip(model.design.columns, found, strict=True) if separates]
+    found = separating_columns(model.predictors.matrix - model.column_means[:, None], model.response)
+    typed = [column.typed for column in model.design.columns]
+    typed += [str(atom.node) for atom in model.design.monotonic for _ in atom.suffixes[1:]]
+    names = list(dict.fromkeys(name for name, separates in zip(typed, found, strict=True) if separates))
     if not names:
         return "separation", True, np.nan, "No predictor splits the outcomes perfectly."
     detail = (

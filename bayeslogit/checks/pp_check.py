@@ -163,7 +163,9 @@ def pp_check(
     )
     ends = np.quantile(replicates, [0.5, (1 - prob) / 2, (1 + prob) / 2], axis=1)
     table = pd.DataFrame(np.vstack([observed, ends]).T, columns=_SUMMARY)
-    table = table.assign(inside=table["observed"].between(table[".lower"], table[".upper"]))
+    table = table.assign(
+        inside=table["observed"].between(table[".lower"] * (1 - 1e-9), table[".upper"] * (1 + 1e-9))
+    )
     ok, text = _verdict(
         table, replicates, names, prob, f"count of “{words[1]}”" if quantity == "counts" else quantity
     )

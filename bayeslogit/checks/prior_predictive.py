@@ -66,7 +66,8 @@ def prior_predictive(
 
     The table has the median and 95% interval of the rate at average predictors, the overall rate,
     individual probabilities, each coefficient's odds ratio and change in points from the median baseline,
-    and the spread between groups. It fails if over a third of probabilities lie beyond 1% and 99%.
+    and the spread between groups. It fails if over a third of probabilities lie beyond 1% and 99%,
+    heaped at both ends.
 
     >>> wide = [bl.prior("normal(0, 1.5)", class_="Intercept"), bl.prior("normal(0, 1)")]
     >>> bl.prior_predictive("promoted ~ sales", people, wide).culprits
@@ -104,7 +105,9 @@ def prior_predictive(
         f"The priors {'pass' if ok else 'fail'}: {extreme} of individual probabilities are below 1% or above 99%. "
         f"They allow a rate of {ranges[0]} at average predictors, and an overall rate of {ranges[1]} (95% intervals)."
     )
-    culprits = [] if ok else _culprits(model, priors, draws, baseline)
+    if ok and np.mean((chances < 0.01) | (chances > 0.99)) > 1 / 3:
+        text += " They heap at one end only, which is right only if you expect an outcome that rare or that common."
+    culprits = [] if ok else _culprits(model, priors, draws)
     if culprits:
         text += f"\nAt fault: {joined([_blame(item) for item in culprits], 4)}. {_advice(culprits[0])}"
     return PriorPredictive(text, table, ok, rates, tuple(item.label for item in culprits))
@@ -146,9 +149,7 @@ def _table(
     return pd.DataFrame(ends, index, ["median", ".lower", ".upper"])
 
 
-def _culprits(
-    model: Model, priors: tuple[Assignment, ...], draws: Draws, baseline: Floats
-) -> list[Assignment]:
+def _culprits(model: Model, priors: tuple[Assignment, ...], draws: Draws) -> list[Assignment]:
     """The priors that move the linear predictor most."""
     scalars = np.hstack([draws.coefficients, draws.sds])
     spread = np.array([item.target.unit for item in priors[: scalars.shape[1]]])
@@ -157,7 +158,7 @@ def _culprits(
     spread[:width] = np.sqrt(matrix.var(axis=1) + (matrix.mean(axis=1) - model.column_means[:width]) ** 2)
     sizes = np.median(np.abs(scalars), axis=0) * spread
     if model.formula.centred:
-        sizes[0] = np.median(np.abs(baseline))
+        sizes[0] = np.median(np.abs(scalars[:, 0] + scalars[:, :width] @ model.column_means[:width]))
     return [priors[index] for index in np.argsort(-sizes) if sizes[index] >= 0.6 * sizes.max()]
 
 

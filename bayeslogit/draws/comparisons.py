@@ -118,12 +118,13 @@ def _keys(heads: pd.DataFrame, by: str, predictors: list[str] | None) -> list[st
         return len(combinations(heads, names)[1])
 
     others = [name for name in heads.columns if name != by]
-    if predictors is None:
+    if predictors is None or not set(predictors) <= set(heads.columns):
         return others
     keys = [name for name in others if name in predictors]
     if by not in predictors:
-        # ``by`` then names scenarios, and the predictors that follow it are what is being compared.
-        keys = [name for name in keys if count([by, name]) > count([by]) or count([name]) == 1]
+        # ``by`` may be a label for one predictor, which is then what is being compared.
+        following = [name for name in keys if count([by, name]) == count([by]) and count([name]) > 1]
+        keys = [name for name in keys if [name] != following]
     for name in others:
         if name not in predictors and count([*keys, name, by]) == count([*keys, name]) * count([by]):
             keys.append(name)
@@ -161,5 +162,6 @@ def _no_partner(row: pd.Series, keys: list[str], by: str, lacking: str) -> Bayes
     where = ", ".join(f"{name} = {row[name]}" for name in keys)
     return BayesLogitError(
         f"The row with {by} = {row[by]}, {where} has no partner with {by} = {lacking}. Rows that differ in a "
-        "second predictor can't be compared: build the rows with expand_grid, or use average_epred_draws."
+        "second predictor can't be compared: build the rows with expand_grid, or use average_epred_draws. "
+        f"If a column only relabels {by!r}, drop it first."
     )

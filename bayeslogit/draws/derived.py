@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 from scipy.special import gammaln
 
-from bayeslogit.arrays import Floats
+from bayeslogit.arrays import Floats, Ints, number_rows
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.model.model import Model
 from bayeslogit.model.syntax import quote_name
@@ -16,14 +16,11 @@ _EVIDENCE = 14
 _FEW_VALUES = 12
 
 
-def refuse_derived(model: Model, chosen: Collection[str]) -> None:
-    """Raise if a variable in ``chosen`` is tied to a predictor that is not."""
+def refuse_derived(model: Model, chosen: Collection[str], varying: Collection[str]) -> None:
+    """Raise if a ``chosen`` variable is tied to one that is not, or a ``varying`` one to one that is held."""
     names = [name for name in model.settable if not model.is_only_a_group(name)]
-    set_here, others = (
-        [name for name in names if name in chosen],
-        [name for name in names if name not in chosen],
-    )
-    if not (set_here and others):
+    movement = {name: (name in chosen) + (name in varying) for name in names}
+    if len(set(movement.values())) < 2:
         return
     is_factor = {name: model.levels_of(name) is not None for name in names}
     values = {
@@ -31,46 +28,56 @@ def refuse_derived(model: Model, chosen: Collection[str]) -> None:
         for name in names
     }
     glance = {name: column[:: max(len(column) // 300, 1)] for name, column in values.items()}
-    for one, other in itertools.product(set_here, others):
-        for source, result in ((one, other), (other, one)):
+    for one, other in itertools.permutations(names, 2):
+        for source, result in ((one, other), (other, one)) if movement[one] > movement[other] else ():
             kinds = is_factor[source], is_factor[result]
-            if (
-                _evidence(glance[source], glance[result], *kinds) >= 0
-                and _evidence(values[source], values[result], *kinds) > _EVIDENCE
-            ):
+            if _evidence(glance[source], glance[result], *kinds) < 0:
+                continue
+            rows = _independent_rows(model, values[source], values[result])
+            if _evidence(values[source][rows], values[result][rows], *kinds) > _EVIDENCE:
                 x = quote_name(source)
                 forms = f"I({x}^2), log({x}) or I({x} > 2)" if not is_factor[source] else f'I({x} == "a")'
                 raise _error(one, other, f"{result!r} is derived from {source!r}", forms)
-    numeric = [name for name in names if not is_factor[name]]
-    if len(model.data) >= 20 and len(numeric) >= 3:
-        _refuse_products(numeric, values, set(set_here))
+    if len(model.data) >= 20:
+        _refuse_products(
+            {name: v for name, v in values.items() if not is_factor[name] or v.max() == 1}, movement
+        )
 
 
-def _refuse_products(names: list[str], values: dict[str, Floats], chosen: set[str]) -> None:
-    # One weighted sum of some rows stands for each column, and for each product of two.
-    rows = np.array([values[name][:: max(len(values[name]) // 50, 1)] for name in names])
-    weights = np.sqrt(np.arange(2, rows.shape[1] + 2))
-    products, singles = (rows * weights) @ rows.T, rows @ weights
+def _independent_rows(model: Model, one: Floats, other: Floats) -> Ints:
+    """Two facts about a team pair off in all its rows, so they count once for each team."""
+    rows = np.arange(len(one))
+    for grouping in model.design.groupings.values():
+        codes = grouping.codes(model.data)
+        if len(first := number_rows([codes, one, other], len(one))[1]) <= min(len(grouping), len(rows)):
+            rows = first
+    return rows
+
+
+def _refuse_products(values: dict[str, Floats], movement: dict[str, int]) -> None:
+    """A column that is the product of two others, in any units."""
+    names = list(values)
+    if len(names) < 3:
+        return
+    rows = np.array([column[:: max(len(column) // 100, 1)] for column in values.values()])
+    count = rows.shape[1]
+    spreads = (rows**2 @ (rows**2).T - (rows @ rows.T) ** 2 / count) * (1 - 1e-7)
     for index, result in enumerate(names):
-        for a, b in np.argwhere(np.triu(np.abs(products - singles[index]) <= 1e-9 * abs(singles[index]), 1)):
-            three = [names[a], names[b], result]
-            partly_set = 0 < len(chosen.intersection(three)) < 3
-            if (
-                index not in (a, b)
-                and partly_set
-                and np.allclose(values[three[0]] * values[three[1]], values[result])
-            ):
-                one, other = (
-                    next(name for name in three if (name in chosen) == wanted) for wanted in (True, False)
-                )
-                form = f"{quote_name(three[0])} * {quote_name(three[1])}"
-                raise _error(one, other, f"{result!r} is derived from {three[0]!r} times {three[1]!r}", form)
+        centred = rows[index] - rows[index].mean()
+        matched = ((rows * centred) @ rows.T) ** 2 > spreads * (centred @ centred)
+        for a, b in np.argwhere(np.triu(matched & (spreads > 0), 1)):
+            three = sorted([names[a], names[b], result], key=lambda name: -movement[name])
+            if index in (a, b) or movement[three[0]] == movement[three[2]]:
+                continue
+            if abs(np.corrcoef(values[names[a]] * values[names[b]], values[result])[0, 1]) > 1 - 1e-7:
+                fact = f"{result!r} is derived from {names[a]!r} times {names[b]!r}"
+                raise _error(three[0], three[2], fact, f"{quote_name(names[a])} * {quote_name(names[b])}")
 
 
 def _error(one: str, other: str, fact: str, forms: str) -> BayesLogitError:
     return BayesLogitError(
         f"Can't set {one!r} while {other!r} stays put, because {fact}. Write it in the formula instead, as "
-        f"in {forms}, so that the two move together; or set both."
+        f"in {forms}, so that the two move together."
     )
 
 

@@ -34,16 +34,12 @@ def group_label(name: str) -> str:
     return " and ".join(re.sub(r"(?i) id$", "", readable(part)) for part in name.split(":"))
 
 
-def value_label(value: Any) -> str:
-    """A level or a number."""
+def value_label(value: Any, is_amount: bool = False) -> str:
+    """A level or a number. A whole number is a code, without separators, unless it ``is_amount``."""
     plain = plain_value(value)
-    return (
-        plain
-        if isinstance(plain, str)
-        else ("yes" if plain else "no")
-        if isinstance(plain, bool)
-        else amount(plain)
-    )
+    if isinstance(plain, bool):
+        return "yes" if plain else "no"
+    return amount(plain) if isinstance(plain, float) or (is_amount and isinstance(plain, int)) else str(plain)
 
 
 def setting_label(model: Model, name: str, value: Any) -> str:
@@ -59,5 +55,5 @@ def setting_label(model: Model, name: str, value: Any) -> str:
     return (
         f"{label} “{value_label(value)}”"
         if isinstance(plain_value(value), bool | str)
-        else f"{label} {value_label(value)}"
+        else f"{label} {value_label(value, not model.levels_of(name))}"
     )

@@ -162,6 +162,17 @@ class _Describer:
             notes.append(
                 f"holds only where {joined([self._reference(self.atoms[atom]) for atom in partners])}"
             )
+        own = {name for atom in term for name in self.atoms[atom].variables}
+        elsewhere = [
+            atom.node
+            for index, atom in enumerate(self.atoms)
+            if index not in term and atom.kind != "group_mean" and own & set(atom.variables)
+        ]
+        if elsewhere := [
+            *elsewhere,
+            *(node for node in self.model.formula.offsets if own & set(node.names())),
+        ]:
+            notes.append(f"only part of the effect: it leaves out {joined(list(map(str, elsewhere)))}")
         varying = [
             t.grouping.name for t in self.model.design.groups if product in [c.product for c in t.columns]
         ]

@@ -113,7 +113,14 @@ def gather_population(
             f"The model has an offset, so a probability depends on the length of exposure. Choose one with "
             f"at={{{exposures[0]!r}: ...}}."
         )
-    refuse_derived(model, at)
+    refuse_derived(model, at, [name for name, column in settings.items() if column.nunique() > 1])
+    for grouping in {chosen.term.grouping for chosen in request.terms}:
+        crossed_fully = len(grouping) == np.prod([len(levels) for levels in grouping.levels])
+        if not crossed_fully and 0 < len(at.keys() & grouping.factors) < len(grouping.factors):
+            raise BayesLogitError(
+                f"Setting only part of {grouping.name!r} would put people in groups that don't exist. Set "
+                f"{listed(grouping.factors)} together, or leave that term out with re_formula."
+            )
 
     given = model.data if newdata is None else as_frame(newdata, "newdata")
     needed = request.columns(pd.DataFrame(columns=list(dict.fromkeys([*given.columns, *at]))))

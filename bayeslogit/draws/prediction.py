@@ -11,7 +11,7 @@ import pandas as pd
 from bayeslogit.arguments import one_of, whole_number
 from bayeslogit.arrays import Floats, Ints, slices
 from bayeslogit.draws.group_effects import ChosenTerm, choose_terms, with_new_groups
-from bayeslogit.errors import BayesLogitError, warn
+from bayeslogit.errors import BayesLogitError, did_you_mean, warn
 from bayeslogit.fitting.fit import Fit, as_fit
 from bayeslogit.model.design import Predictors
 from bayeslogit.model.frames import as_frame, find_column, take_column
@@ -36,6 +36,13 @@ class Request:
     sample_new_levels: str = "uncertainty"
     ndraws: int | None = None
     seed: int | None = None
+
+    def __new__(cls, *_: Any, **named: Any) -> "Request":
+        for name in named.keys() - (known := cls.__dataclass_fields__.keys()):
+            raise BayesLogitError(
+                f"This function has no argument called {name!r}.{did_you_mean(name, known)} See its help."
+            )
+        return super().__new__(cls)
 
     def __post_init__(self) -> None:
         as_fit(self.fit)

@@ -152,9 +152,11 @@ def update(
         )
     if success is None and parsed.outcome == old.outcome.name and not parsed.trials:
         success = old.outcome.success
-    model = build_model(text, old.data if newdata is None else newdata, family or old.family, success)
+    model = build_model(
+        text, old.data_as_given if newdata is None else newdata, family or old.family, success
+    )
     if newdata is None:
-        model = replace(model, rows=old.rows)
+        model = replace(model, rows=replace(old.rows, made_factors=model.rows.made_factors))
     elif formula is not None and not (
         len(model.data) == len(old.data)
         and (len(model.rows.kept) != len(old.rows.kept) or np.array_equal(model.rows.kept, old.rows.kept))

@@ -1,7 +1,7 @@
 """All parameters but the group effects: their map from unconstrained space, and their log prior."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 

@@ -21,15 +21,16 @@ _FEW_LEVELS = 20
 _NUMBER = re.compile(r"[-+−]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF)"
 _DRESSED_NUMBER = re.compile(rf"\(?[-+−]?{_CURRENCY}? ?[-+−]?[\d.,][\d.,' ]*(?:%|[kK]|{_CURRENCY})?\)?")
-_NUMBER_WITH_UNIT = re.compile(r"[-+]?[\d.,]+ ?[^\W\d]{1,8}\.?")
+_NUMBER_WITH_UNIT = re.compile(rf"(?:[A-Z]{{3}} |{_CURRENCY})?[-+]?\d[\d.,'’: ]*(?:/?[^\W\d]{{1,8}}\.?)?")
 _DATE = re.compile(
     r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}|\d\d?[- ][^\W\d]{3,9}[- ]\d{2,4}"
+    r"|(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])|\d{0,2}(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[- ]?\d{2,4}"
     r"|[^\W\d]{3,9}\.? \d\d?,? \d{4})(?:[ T].*)?"
 )
 _NO_VALUE = re.compile(r"n/?a|n\.a\.|nan|null|none|nil|missing|unknown|tbd|#.*|[-–—.?]+", re.IGNORECASE)
 _GENERATED_ID = re.compile(r"(?=.*\d)[A-Za-z0-9]{12,}")
 _ID_NAME = re.compile(
-    r"(?i:(?:.*[ _.-])?(?:id|uuid)|(?:emp|employee|staff|person|manager)[ _.-]?(?:id|no|num|number)"
+    r"(?i:(?:.*[ _.-])?(?:id|uuid)|(?:empl?|employee|staff|person|manager|badge)[ _.-]?(?:id|no|num|number|#)"
     r"|rownames|index|unnamed: \d+)|.*[a-z](?:ID|Id)"
 )
 _TIMES = (datetime.date, datetime.time, datetime.timedelta, pd.Period)
@@ -175,9 +176,11 @@ def as_found(column: pd.Series) -> pd.Series:
     """Numbers or a factor, for a column that the formula names without saying which."""
     if _is_number_dtype(column):
         return _native_numbers(column)
-    if isinstance(column.dtype, pd.CategoricalDtype) or is_bool_dtype(column):
-        return as_factor(column)
     values = _used(column)[1]
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        # A categorical is taken at its word, unless it looks like a whole export passed through astype().
+        if column.cat.ordered or len(values) <= _FEW_LEVELS or all(_number_in(v) is not None for v in values):
+            return as_factor(column)
     if all(isinstance(value, bool | np.bool_) for value in values):
         return as_factor(column)
     _refuse_dates(column, values)
@@ -203,7 +206,9 @@ def as_found(column: pd.Series) -> pd.Series:
     others = [word for word in words if not _NO_VALUE.fullmatch(word)]
     numeric = len(values) - len(words)
     has_digits = any(re.search(r"\d", label_of(value)) for value in values)
-    if has_digits and numeric and (not others or (many and numeric > len(values) / 2)):
+    # "0", "1", "2", "3+" are levels, but 1 to 5 beside "Not rated" are numbers with a gap.
+    mostly = numeric > len(values) / 2 and (many or (numeric >= 3 and not re.search(r"\d", "".join(others))))
+    if has_digits and numeric and (not others or mostly):
         raise BayesLogitError(f"{_not_numbers(column.name, texts)} If they are labels, write factor({name}).")
     return as_factor(column)
 
@@ -213,7 +218,7 @@ def refuse_identifier(column: pd.Series, people: float) -> None:
     name = quote_name(str(column.name))
     if isinstance(column.dtype, pd.CategoricalDtype):
         count = len(column.cat.categories)
-        if count > _FEW_LEVELS and count > people / 2:
+        if count > _FEW_LEVELS and count > people / (2 if count <= 100 else 5):
             raise BayesLogitError(
                 f"Column {column.name!r} has {count:,} different values for {people:,.0f} people, such as "
                 f"{listed(column.cat.categories[:3])}, so it looks like an id or a name. Leave it out, or "

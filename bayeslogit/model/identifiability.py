@@ -40,15 +40,8 @@ def refuse_redundant_columns(design: Design, matrix: Floats) -> None:
     alike = np.abs(_correlations(values, centre=design.formula.intercept)) > 1 - 1e-12
     for first, second in np.argwhere(np.triu(alike, 1)):
         # Factors with many levels may share one by chance, as when one department fills one site.
-        whole = all(
-            alike[row][np.equal(atoms, atoms[first])].any()
-            for row in np.flatnonzero(np.equal(atoms, atoms[second]))
-        )
-        if (
-            atoms[first] != atoms[second]
-            and whole
-            and atoms.count(atoms[first]) == atoms.count(atoms[second])
-        ):
+        shared = alike[np.ix_(np.equal(atoms, atoms[first]), np.equal(atoms, atoms[second]))]
+        if atoms[first] != atoms[second] and shared.sum() >= min(shared.shape):
             raise BayesLogitError(
                 f"{names[second]!r} is a duplicate of {names[first]!r}: one is a rescaled copy of the "
                 "other, so the data can't tell them apart. Remove one."

@@ -41,10 +41,17 @@ class Model:
         )
 
     @property
+    def data_as_given(self) -> pd.DataFrame:
+        """The data for another formula: a number that this one read as a factor or a group is a number again."""
+        return self.data.astype(
+            {name: self.data[name].cat.categories.dtype for name in self.rows.made_factors}
+        )
+
+    @property
     def anonymous_index(self) -> pd.Index:
         """The index for files and pickles. Row numbers stay, but labels could be names or staff ids."""
         index = self.data.index
-        if index.name is None and index.dtype.kind == "i":
+        if index.name is None and index.dtype.kind == "i" and index.max() < 10 * len(self.rows.kept) + 500:
             return index
         return pd.Index(np.flatnonzero(self.rows.kept))
 

@@ -48,7 +48,7 @@ class Outcome:
         meaning = True if self.is_count else _MEANING.get(key_of(self.success))
         if meaning is None or (self.failure is not None and key_of(self.failure) not in _MEANING):
             return f"“{readable(self.name)} = {self.success}”"
-        return f"“{'' if meaning else 'not '}{readable(self.name)}”"
+        return f"“{readable(self.name)}”" if meaning else f"“{readable(self.name)} = {self.success}”"
 
     def successes(self, column: pd.Series) -> Floats:
         """The column as numbers, with NaN where it is missing."""

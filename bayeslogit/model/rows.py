@@ -1,7 +1,7 @@
 """Choosing the rows and columns that a model uses, from the fitted frame and from new data."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +27,7 @@ class RowsUsed:
     missing: dict[str, int]
     dropped_events: float = 0.0
     dropped_others: float = 0.0
+    made_factors: Sequence[str] = ()  # columns that became categorical only because of the formula
 
     @property
     def dropped(self) -> int:
@@ -87,7 +88,8 @@ def read_data(
                 formula, outcome, pd.DataFrame(lost | {outcome.name: raw[outcome.name][known]})
             )
             events, others = response.events.sum(), (response.people - response.events).sum()
-    return data, outcome, RowsUsed(kept, missing, float(events), float(others))
+    made = [name for name in data if data[name].dtype == "category" and raw[name].dtype != "category"]
+    return data, outcome, RowsUsed(kept, missing, float(events), float(others), made)
 
 
 def _require_weights(formula: Formula, gaps: dict[str, Bools]) -> None:

@@ -5,13 +5,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from bayeslogit.arrays import Bools
 from bayeslogit.checks.overall import Check
 from bayeslogit.draws.labels import group_label
 from bayeslogit.draws.odds_ratios import describe_coefficients
-from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.fitting.printout import estimates
 from bayeslogit.model.design import Column
@@ -40,16 +38,6 @@ class Privacy:
     def shown(self, name: str) -> list[Any]:
         """A factor's other levels."""
         return self.model.data[name].cat.categories[~self.small[name]].tolist()
-
-    def require_shown(self, name: str, values: list[Any]) -> None:
-        """Refuse a report that is about a small level."""
-        if levels := self.model.levels_of(name):
-            codes = levels.codes(pd.Series(values, dtype=object))
-            if self.small[name][codes[codes >= 0]].any():
-                raise BayesLogitError(
-                    f"A chosen level of {name!r} has fewer than min_n={self.min_n} people, and a report withholds "
-                    "those. Merge it with another level."
-                )
 
     def hides(self, column: Column, values: Any) -> bool:
         """Whether a coefficient is about a small level or cell, or is measured against one."""
@@ -142,6 +130,8 @@ def _public_detail(row: Any, has_small_levels: bool) -> str:
         return row.detail
     if row.check == "influential rows":
         return "The fit leans heavily on a few rows of the data."
+    if row.check == "separation":
+        return "Some outcomes can be predicted perfectly (separation), so the size of that effect comes from the prior."
     if row.check == "convergence":
         return "The fit has not converged."
     return f"The check for {row.check} failed." if has_small_levels else row.detail

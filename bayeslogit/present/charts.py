@@ -202,7 +202,7 @@ def conditional_effects(
     (4, 5)
     """
     model, width = as_fit(fit).model, proportion("width", width)
-    names = [name for name in model.settable if not model.is_only_a_group(name)]
+    names = Request(fit, "NA").columns(pd.DataFrame())
     terms = [list(dict.fromkeys(model.design.variables_of(column))) for column in model.design.columns]
     wanted = [[name] for name in names if name not in model.formula.exposures]
     wanted += [

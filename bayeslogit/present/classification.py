@@ -12,18 +12,19 @@ from scipy.special import betaincinv, ndtri
 
 from bayeslogit.arguments import as_list, finite_number, proportion
 from bayeslogit.arrays import Floats
-from bayeslogit.checks.held_out import held_out
+from bayeslogit.checks.held_out import HeldOut, held_out
 from bayeslogit.checks.loo import HIGH_K
 from bayeslogit.draws.prediction import Request
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit, as_posterior
 from bayeslogit.present.wording import INTERVAL, Wording, gate
 from bayeslogit.results import Result
-from bayeslogit.words import counted, level_name, percent
+from bayeslogit.words import counted, decimals_for, level_name, percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_MANY_ALIKE = 10
 _MISTAKES = ("false_positive", "false_negative")
 
 
@@ -75,10 +76,11 @@ def classification(
     """
     cut, width = _threshold(threshold, costs), proportion("width", width)
     request, flaw = Request(as_posterior(fit, "classification()"), **options), gate(fit, force)
-    if newdata is None and not options:
+    if newdata is None and request.re_formula is None:
         found, source = held_out(fit, people=True), "on people that the model had not seen (leave-one-out)"
         chance, yes = found.chance, found.units.count * found.units.successes
         no = found.units.count - yes
+        score = _tied_within_cells(fit, found)
         if shaky := int((found.pareto_k > HIGH_K).sum()):
             flaw += f" The leave-one-out prediction is shaky for {counted(shaky, 'row')}, so this may be a little hopeful."
     else:
@@ -86,9 +88,9 @@ def classification(
             request.on(newdata),
             "on the fitted rows, which flatters the model" if newdata is None else "on new data",
         )
-        chance = prediction.stacked(lambda rows: prediction.probability(rows).mean(axis=1))
+        score = chance = prediction.stacked(lambda rows: prediction.probability(rows).mean(axis=1))
         yes, no = prediction.response.events, prediction.response.people - prediction.response.events
-    flagged = chance >= cut
+    flagged = score >= cut
     (passed, false_alarms), (missed, caught) = counts = np.array(
         [[side[~flagged].sum(), side[flagged].sum()] for side in (no, yes)]
     )
@@ -101,17 +103,23 @@ def classification(
         "baseline_accuracy": (max(yes.sum(), no.sum()), min(yes.sum(), no.sum())),
     }
     rows = {name: _rate(hits, misses, width) for name, (hits, misses) in rates.items()}
-    rows |= {"auc": _auc(chance, yes, no, width), "brier": _brier(chance, yes, no, width)}
+    rows |= {"auc": _auc(score, yes, no, width), "brier": _brier(chance, yes, no, width)}
     event = Wording(fit.model, outcome).event
 
     def stated(name: str) -> str:
         estimate, low, high = rows[name]
-        size = percent(estimate) if 0 < estimate < 1 else "all" if estimate else "none"
-        return (
-            size
-            if name == "baseline_accuracy"
-            else f"{size} ({level_name(width)} interval {percent(low)} to {percent(high)})"
+        places = decimals_for(estimate) if 0 < estimate < 1 else 0
+        size = percent(estimate, places) if 0 < estimate < 1 else "all" if estimate else "none"
+        if name == "baseline_accuracy":
+            return size
+        ends = (
+            f"{percent(low, places)} to {percent(high, places)}"
+            if 0 < estimate < 1
+            else f"down to {percent(low)}"
+            if estimate
+            else f"up to {percent(high)}"
         )
+        return f"{size} ({level_name(width)} interval {ends})"
 
     parts = [
         f"Judged {source}, flagging those whose chance of {event} is {percent(cut)} or more flags {caught + false_alarms:,.0f} of {total:,.0f}."
@@ -119,7 +127,7 @@ def classification(
     parts += [f"It catches {stated('sensitivity')} of the real cases."] if yes.sum() else []
     parts += [f"Of those flagged, {stated('precision')} are real cases."] if caught + false_alarms else []
     parts.append(
-        f"It is right for {stated('accuracy')} of people, against {stated('baseline_accuracy')} from always guessing the commoner outcome."
+        f"It is right for {stated('accuracy')} of the people, against {stated('baseline_accuracy')} from always guessing the commoner outcome."
     )
     if costs is not None:
         each, missing = _costs(costs)
@@ -128,6 +136,17 @@ def classification(
         )
     confusion = pd.DataFrame(counts, ["Did not happen", "Happened"], ["Not flagged", "Flagged"])
     return Classification(" ".join(parts) + flaw, pd.DataFrame(rows, INTERVAL).T, cut, confusion, source)
+
+
+def _tied_within_cells(fit: Fit, found: HeldOut) -> Floats:
+    """Leave-one-out chances, made equal among many identical people.
+
+    Leaving a success out lowers its own chance, which would break every such tie the wrong way.
+    """
+    cells = fit.model.predictors.distinct_rows()[0][found.units.rows]
+    sizes = np.bincount(cells, found.units.count)
+    means = np.bincount(cells, found.units.count * found.chance) / np.maximum(sizes, 1e-300)
+    return np.where(sizes[cells] >= _MANY_ALIKE, means[cells], found.chance)
 
 
 def _costs(costs: Any) -> list[float]:

@@ -14,6 +14,7 @@ from bayeslogit.draws.labels import group_label
 from bayeslogit.draws.population import split
 from bayeslogit.draws.prediction import Request
 from bayeslogit.fitting.fit import Fit
+from bayeslogit.model.atoms import kept_apart
 from bayeslogit.present.wording import INTERVAL, Wording, gate, row_labels
 from bayeslogit.results import Result
 from bayeslogit.words import joined, level_name
@@ -76,20 +77,20 @@ def predict_count(
     words, flaw = Wording(fit.model, outcome, who, period=period), gate(fit, force)
     draws, sizes = prediction.simulated_totals(codes, len(groups)), np.bincount(codes, prediction.people)
     summary, labels = mean_and_interval(draws, width), row_labels(groups, words)
+    groups = groups.set_axis(kept_apart(groups.columns, ["n", *INTERVAL]), axis=1)
     table = pd.concat(
         [groups, pd.DataFrame(np.column_stack([sizes, summary]), columns=["n", *INTERVAL])], axis=1
     )
 
     def claim(row: Floats) -> str:
-        places = 1 if row[0] < 3 else 0
-        return f"about {row[0]:,.{places}f}{{}} ({level_name(width)} interval {np.floor(row[1]):,.0f} to {np.ceil(row[2]):,.0f})"
+        size = "under 0.1" if row[0] < 0.1 else f"about {row[0]:,.{int(row[0] < 3)}f}"
+        return f"{size}{{}} ({level_name(width)} interval {np.floor(row[1]):,.0f} to {np.ceil(row[2]):,.0f})"
 
     used = [chosen.term.grouping.name for chosen in prediction.request.terms]
     typical = [f"a typical {group_label(name)}" for name in fit.model.design.groupings if name not in used]
     total = claim(mean_and_interval(draws.sum(axis=0), width)).format(f" cases of {words.event}")
-    lines = [
-        f"Among these {sizes.sum():,.0f} {who}{' under ' + joined(typical) if typical else ''}, expect {total}.{flaw}"
-    ]
+    cohort = "For this one case" if sizes.sum() == 1 else f"Among these {sizes.sum():,.0f} {who}"
+    lines = [f"{cohort}{' under ' + joined(typical) if typical else ''}, expect {total}.{flaw}"]
     if len(groups.columns) and len(groups) <= _MOST_SENTENCES:
         lines += [
             f"{label}: {claim(row).format(f' of {size:,.0f}')}."

@@ -87,6 +87,7 @@ def crossover(
     )
     curves = find_curves(request, variable, None, at, by, newdata, points=121)
     x, target = units.shown(np.array(curves.values, dtype=float)), f"{100 * probability:g}%"
+    jumps = any(atom.kind == "factor" and variable in atom.variables for atom in model.design.atoms)
     rows, lines = [], []
     for index, draws in enumerate(curves.draws):
         keys = {name: column.iloc[index] for name, column in curves.lines.items()}
@@ -96,7 +97,18 @@ def crossover(
                 probability / (1 - probability)
             )
         found, claims = _crossings(x, heights, width), []
+        if jumps:
+            # A jump is known only to lie between two points of the grid.
+            step = np.diff(x).max()
+            found = [
+                (middle, low - step, high + step, way, within) for middle, low, high, way, within in found
+            ]
         for middle, low, high, direction, _ in found:
+            if np.isnan(low) and np.isnan(high):
+                claims.append(
+                    f"stays so near {target} that the data don't locate a crossing within the observed range of {units.label}"
+                )
+                continue
             ends = [
                 amount(end) if np.isfinite(end) else f"{side} the observed range"
                 for end, side in ((low, "below"), (high, "beyond"))

@@ -65,9 +65,9 @@ def sweep(model: Model, name: str, points: int = 41) -> list[Any]:
                 f"{name!r} has {len(levels):,} levels, too many to draw. Choose some with at=, or use group_rates()."
             )
         return list(levels.values)
-    column = model.data[name]
+    column, groups = model.data[name], [f for g in model.design.groupings.values() for f in g.factors]
     # A predictor that is also a factor or mo() exists only at the values seen.
-    stepped = any(
+    stepped = name in groups or any(
         atom.kind in ("factor", "steps") and atom.node.is_call("factor", "mo") and name in atom.variables
         for atom in model.design.atoms
     )

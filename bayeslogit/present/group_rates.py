@@ -18,7 +18,7 @@ from bayeslogit.draws.prediction import Request
 from bayeslogit.errors import BayesLogitError, did_you_mean
 from bayeslogit.fitting.fit import Fit, as_fit
 from bayeslogit.present.equity import withheld_note
-from bayeslogit.present.wording import INTERVAL, Wording, gate, sentence
+from bayeslogit.present.wording import INTERVAL, Wording, gate
 from bayeslogit.results import Result
 from bayeslogit.words import joined, level_name, percent
 
@@ -91,6 +91,10 @@ def group_rates(
             f"{group!r} is not a group in this model.{did_you_mean(group, groupings)} Rates are pooled by a term such as (1 | team)."
         )
     population = gather_population(Request(fit, **options), at, list(grouping.factors))
+    if all(chosen.term.grouping is not grouping for chosen in population.request.terms):
+        raise BayesLogitError(
+            f"re_formula leaves out the effects of {group!r}, which are what group_rates() shows."
+        )
     if len(population.scenarios) > 1:
         raise BayesLogitError("group_rates() takes one value for each variable in at.")
     sizes, flaw = population.sizes, gate(fit, force)
@@ -133,13 +137,15 @@ def group_rates(
         for side in (table["p_above"] > (1 + width) / 2, table["p_above"] < (1 - width) / 2)
     )
     counts = [
-        f"{len(found):,} clearly {side}" + (f" ({joined(found)})" if found else "")
+        f"{len(found):,} {'is' if len(found) == 1 else 'are'} clearly {side} that ({joined(found)})"
+        if found
+        else f"none is clearly {side} that"
         for side, found in (("above", above), ("below", below[::-1]))
     ]
-    top, conditions = table.iloc[0], sentence(population.conditions())
+    top, conditions = table.iloc[0], population.conditions()
     text = (
         f"Allowing for chance, the rate of {event} runs from {percent(table['pooled'].min())} to {percent(table['pooled'].max())} by {unit}, "
-        f"around {percent(overall.mean())} overall. Of {len(table):,} groups, there are {counts[0]} and {counts[1]}. The highest, "
+        f"around {percent(overall.mean())} overall. Of {len(table):,} groups, {counts[0]} and {counts[1]}. The highest, "
         f"{table.index[0]}, could rank anywhere from {top['rank.lower']:.0f} to {top['rank.upper']:.0f} ({level_name(width)} interval)."
     )
     own = (
@@ -149,7 +155,7 @@ def group_rates(
     )
     note = " ".join(filter(None, [f"Bars are the {level_name(width)} interval.", withheld])) + flaw
     return GroupRates(
-        " ".join(filter(None, [text, conditions, own, withheld])) + flaw,
+        " ".join(filter(None, [text, conditions and f"Rates are {conditions}.", own, withheld])) + flaw,
         table,
         float(overall.mean()),
         len(sizes) - len(shown),

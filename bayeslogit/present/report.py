@@ -11,8 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from bayeslogit.arguments import as_list, mapping, whole_number
+from bayeslogit.arrays import number_rows
 from bayeslogit.checks.overall import Check, check
 from bayeslogit.draws.labels import variable_label
 from bayeslogit.draws.population import require_predictor, split
@@ -20,6 +22,7 @@ from bayeslogit.errors import BayesLogitError
 from bayeslogit.files import destination, has_content, replacing
 from bayeslogit.fitting.fit import Fit, as_fit
 from bayeslogit.model.frames import as_frame
+from bayeslogit.model.levels import Levels
 from bayeslogit.present.appendix import Privacy, appendix
 from bayeslogit.present.charts import plot_probability
 from bayeslogit.present.headline import Headline, headline
@@ -95,9 +98,8 @@ def report(
     model, at = as_fit(fit).model, mapping("at", at, "{'tenure': 5}")
     target = None if path is None else _writable(path)
     privacy = Privacy(model, whole_number("min_n", min_n, 1))
-    for name, values in (at | {require_predictor(model, variable): [level, versus]}).items():
-        privacy.require_shown(name, as_list(values))
-    _require_large_subgroups(fit, arguments, min_n)
+    compared = {name: as_list(values) for name, values in at.items()} | {variable: [level, versus]}
+    _require_large_cells(fit, compared, arguments, privacy)
     found = headline(fit, variable, level, versus, at=at, caveats=caveats, **arguments)
     verdict = None if fit.settings.prior_only else check(fit)
 
@@ -143,16 +145,35 @@ def report(
     return Report(text, found.table, not details["failures"], html, found, verdict, target, draw)
 
 
-def _require_large_subgroups(fit: Fit, arguments: dict[str, Any], min_n: int) -> None:
-    newdata = arguments.get("newdata")
-    codes = split(fit.model, arguments.get("by"), None if newdata is None else as_frame(newdata, "newdata"))[
-        1
-    ]
-    if small := int(
-        (np.bincount(codes, fit.model.response.people if newdata is None else None) < min_n).sum()
+def _require_large_cells(
+    fit: Fit, settings: dict[str, list[Any]], arguments: dict[str, Any], privacy: Privacy
+) -> None:
+    """The sentence must not be about a handful of people, in the fitted data or in new data."""
+    model, by, newdata, min_n = fit.model, arguments.get("by"), arguments.get("newdata"), privacy.min_n
+    sizes = [] if newdata is None else [np.bincount(split(model, by, as_frame(newdata, "newdata"))[1])]
+    known = (
+        by
+        if newdata is None
+        else [name for name in as_list(by) if isinstance(name, str) and name in model.data]
+    )
+    cells, chosen = [split(model, known, None)[1]], np.ones(len(model.data), dtype=bool)
+    for name, values in settings.items():
+        levels = model.levels_of(require_predictor(model, name))
+        if levels or model.data[name].nunique() == 2:
+            levels = levels or Levels.of(model.data[name])
+            cells.append(levels.codes(model.data[name]))
+            chosen &= np.isin(cells[-1], levels.codes(pd.Series(values, dtype=object)))
+    sizes.append(np.bincount(number_rows(cells, len(chosen))[0], model.response.people * chosen))
+    if any(((size > 0) & (size < min_n)).any() for size in sizes):
+        raise BayesLogitError(
+            f"This comparison singles out a group of fewer than min_n={min_n} people, and a report withholds "
+            "those. Merge it with another, or compare larger groups."
+        )
+    if arguments.get("swings") and any(
+        small.any() for name, small in privacy.small.items() if not model.is_only_a_group(name)
     ):
         raise BayesLogitError(
-            f"{small} of the subgroups have fewer than min_n={min_n} people, and a report withholds those. Merge them first."
+            f"swings=True could name a level of fewer than min_n={min_n} people. Merge small levels, or leave it out."
         )
 
 

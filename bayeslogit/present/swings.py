@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _CLEAR = 0.95
+_FEWEST = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -149,11 +150,13 @@ def _candidates(fit: Fit, name: str, span: list[float]) -> tuple[list[Any], bool
     """The values to try, and whether the two ends are to be picked from them by their probability."""
     model = fit.model
     if levels := model.levels_of(name):
-        if not isinstance(levels.values[0], str):
-            return [min(levels.values), max(levels.values)], False
-        return (
-            ([levels.values[0], levels.values[-1]], False) if levels.ordered else (list(levels.values), True)
-        )
+        sizes = np.bincount(model.data[name].cat.codes, model.response.people, len(levels))
+        # A level of a few people would win the ranking by noise, and naming it would single them out.
+        values = [value for value, size in zip(levels.values, sizes, strict=True) if size >= _FEWEST]
+        values = values if len(values) > 1 else list(levels.values)
+        if not isinstance(values[0], str):
+            return [min(values), max(values)], False
+        return ([values[0], values[-1]], False) if levels.ordered else (values, True)
     column = model.data[name].to_numpy(float)
     low, high = weighted_quantiles(column, model.response.people, span)
     two_valued = len(np.unique(column)) == 2

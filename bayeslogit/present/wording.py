@@ -32,7 +32,9 @@ class Wording:
     @property
     def event(self) -> str:
         """What follows "the chance of"."""
-        return " ".join(filter(None, [str(self.outcome or self.model.outcome.phrase), self.period]))
+        return " ".join(
+            filter(None, [str(self.outcome or self.model.outcome.phrase), self.period and str(self.period)])
+        )
 
     def name_of(self, value: Any) -> str | None:
         """The user's name for a level, if there is one."""
