@@ -54,4 +54,4 @@ def as_list(value: Any) -> list[Any]:
     if value is None:
         return []
     several = isinstance(value, Iterable) and not isinstance(value, str | bytes)
-    return list(value) if several and getattr(value, "ndim", 1) else [value]
+    return list(value) if several and getattr(value, "ndim", None) != 0 else [value]

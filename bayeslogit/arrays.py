@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-type Floats = NDArray[np.floating[Any]]
-type Ints = NDArray[np.integer[Any]]
+# NumPy's stubs track precision so finely that mixing single and double would need casts throughout.
+type Floats = NDArray[Any]
+type Ints = NDArray[Any]
 type Bools = NDArray[np.bool_]
 
 

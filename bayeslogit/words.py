@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from typing import SupportsFloat
 
 
 def decimals_for(*probabilities: float) -> int:
@@ -50,9 +51,9 @@ def level_name(percentage: float) -> str:
     return f"{100 * percentage:g}%"
 
 
-def counted(count: float, singular: str, plural: str | None = None) -> str:
+def counted(count: SupportsFloat, singular: str, plural: str | None = None) -> str:
     """``1 row`` or ``1,200 rows``."""
-    return f"{count:,.0f} {singular if round(count) == 1 else plural or singular + 's'}"
+    return f"{float(count):,.0f} {singular if round(float(count)) == 1 else plural or singular + 's'}"
 
 
 def joined(items: Sequence[str], most: int = 6) -> str:

@@ -148,8 +148,18 @@ def loo(fit: Fit, *, max_refits: int = 20, seed: int | None = None) -> Loo:
         notes.append(
             f"That leaves {counted(len(high) - len(worst), 'row')} with a Pareto k above {HIGH_K}, so the estimate is too hopeful. Raise max_refits, or use kfold()."
         )
-    text, table, *numbers = _summary(fit, units, left_out, "loo", notes, unsettled)
-    return Loo(text, table, len(high) == len(worst) and not unsettled, fit, *numbers, units.rows[worst])
+    text, table, elpd, se, parameters, pointwise = _summary(fit, units, left_out, "loo", notes, unsettled)
+    return Loo(
+        text,
+        table,
+        len(high) == len(worst) and not unsettled,
+        fit,
+        elpd,
+        se,
+        parameters,
+        pointwise,
+        units.rows[worst],
+    )
 
 
 def kfold(fit: Fit, K: int = 10, *, group: Any = None, seed: int | None = None) -> KFold:
@@ -183,8 +193,8 @@ def kfold(fit: Fit, K: int = 10, *, group: Any = None, seed: int | None = None) 
                 unsettled += not other.diagnostics.ok
             bar.update()
     notes = [f"It comes from {count} folds{'' if group is None else ' of whole groups'}."]
-    text, table, *numbers = _summary(fit, units, left_out, "kfold", notes, unsettled)
-    return KFold(text, table, not unsettled, fit, *numbers, shares)
+    text, table, elpd, se, parameters, pointwise = _summary(fit, units, left_out, "kfold", notes, unsettled)
+    return KFold(text, table, not unsettled, fit, elpd, se, parameters, pointwise, shares)
 
 
 def _log_predictive(fit: Fit, units: Units, chosen: Ints) -> Floats:

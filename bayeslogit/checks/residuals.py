@@ -73,7 +73,7 @@ def residual_tests(fit: Fit) -> list[Finding]:
     )
     overlap = stacked @ (absorbed * variance).T
     scores = stacked @ residuals - overlap @ (absorbed @ residuals)
-    by_draw = np.zeros((len(scores), 2))
+    by_draw: Floats = np.zeros((len(scores), 2))
     if model.design.groups and patterns:
 
         def projected(rows: slice) -> Floats:
@@ -155,7 +155,7 @@ def _hats(x: Floats, variance: Floats) -> Any:
     """A broken line, with enough events near each knot. It is flat beyond them, so no one row can decide."""
     count = int(np.clip(variance.sum() // _LEAST_VARIANCE, 0, 5))
     weights = variance / variance.mean()
-    knots = (
+    knots: Any = (
         np.unique(weighted_quantiles(x, np.maximum(weights, 1e-6), np.linspace(0.02, 0.98, count)))
         if count > 2
         else []

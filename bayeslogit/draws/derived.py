@@ -46,7 +46,7 @@ def refuse_derived(model: Model, chosen: Collection[str], varying: Collection[st
 
 def _independent_rows(model: Model, one: Floats, other: Floats) -> Ints:
     """Two facts about a team pair off in all its rows, so they count once for each team."""
-    rows = np.arange(len(one))
+    rows: Ints = np.arange(len(one))
     for grouping in model.design.groupings.values():
         codes = grouping.codes(model.data)
         if len(first := number_rows([codes, one, other], len(one))[1]) <= min(len(grouping), len(rows)):

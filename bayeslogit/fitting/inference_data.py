@@ -32,10 +32,11 @@ def build_tree(model: Model, draws: Draws, diverging: Bools, chains: int) -> Any
     keys = kept_apart(
         name.replace("/", "D") for name in [*named, *(f"r_{group}" for group in design.groupings)]
     )
-    posterior = {
+    posterior: dict[str, Floats] = {
         key: values.reshape(chains, -1).copy() for key, values in zip(keys, named.values(), strict=False)
     }
-    dims, coords = {}, {}
+    dims: dict[str, list[str]] = {}
+    coords: dict[str, list[str]] = {}
     for key, grouping in zip(keys[len(named) :], design.groupings.values(), strict=True):
         names, effects = effects_by_grouping(design, draws, grouping)
         posterior[key] = effects.reshape(len(names), len(grouping), chains, -1).transpose(2, 3, 1, 0)

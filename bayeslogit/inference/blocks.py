@@ -36,7 +36,7 @@ def build_blocks(
         _joint_solution(cross, priors, targets, [group.size for group in groups]) if len(order) > 1 else None
     )
 
-    blocks = []
+    blocks: list[Block] = []
     while order:
         term = order.pop()
         curvature = _diagonal_blocks(cross[term, term], groups[term].size)

@@ -46,7 +46,7 @@ class Evaluation(NamedTuple):
 
     log_density: Any
     gradient: Any
-    free: Floats
+    free: Any
     effects: Any
 
 

@@ -1,5 +1,6 @@
 """Trying the samplers from the cheapest up, until one gives draws that pass its gate."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -103,8 +104,8 @@ def sample_posterior(
 
 def _by_split_hmc(density: Density, job: Job, finish: Callable[[Run], Sample]) -> Sample | None:
     sampler = SplitSampler(density, job)
-    acceptances: Iterator[float] = iter([0.96, 0.99])
-    if not sampler.warm_up(0.87):
+    acceptances: Iterator[float] = iter([0.97, 0.99])
+    if not sampler.warm_up(0.92):
         return None
     thin = 1
     for _ in range(5):
@@ -132,18 +133,18 @@ def _is_smooth(trace: Trace) -> bool:
 
 def _by_nuts(density: Density, job: Job, finish: Callable[[Run], Sample]) -> Sample:
     settings, thin = [(250, 0.85), (600, 0.95), (1000, 0.995)], 1
-    for attempt in range(3):
+    for attempt in itertools.count():
         tune, acceptance = settings[0]
         sample = finish(sample_nuts(density, job, tune, acceptance, thin))
         shortfall = _shortfall(sample, job)
         if attempt == 2 or (shortfall <= 1 and not sample.diverging.any()) or sample.diagnostics.doubt:
-            break
+            return sample
         if sample.diverging.any() or attempt == 0:
             settings.pop(0)
         if shortfall > 1:
             thin = math.ceil(min(1.3 * thin * shortfall, 4))
         del sample
-    return sample
+    raise AssertionError("The third attempt always returns.")
 
 
 def _shortfall(sample: Sample, job: Job) -> float:

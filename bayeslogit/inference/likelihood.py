@@ -84,7 +84,7 @@ class Likelihood:
     def group_resolution(self) -> list[tuple[float, float]]:
         """For each varying effect, a typical group's standard error, and how finely their SD shows as a share of it."""
         rate = (self.counts @ (self.sign > 0) + 1) / (self.counts.sum() + 2)
-        found = []
+        found: list[tuple[float, float]] = []
         for group in self.groups:
             for values in [1.0] if group.values is None else group.values:
                 information = (

@@ -56,14 +56,14 @@ class Parameters:
         self._simplexes: list[tuple[slice, Floats]] = []
         self._correlations: list[tuple[slice, int, float]] = []
         for item in priors[self.n_scalars :]:
-            size, arguments = item.target.size, item.distribution.parameters
+            size, given = item.target.size, item.distribution.parameters
             free = size - 1 if item.target.class_ == "simo" else size * (size - 1) // 2
             where = slice(self.size, self.size + free)
             self.size += free
             if item.target.class_ == "simo":
-                self._simplexes.append((where, np.zeros(size) + arguments))
+                self._simplexes.append((where, np.zeros(size) + given))
             else:
-                self._correlations.append((where, size, arguments[0]))
+                self._correlations.append((where, size, given[0]))
         self._below = {size: np.tril_indices(size, -1) for size in widths}
         self._sd_starts = (self.n_coefficients + np.cumsum([0, *widths]))[:-1].tolist()
         self.is_spread = np.zeros(self.size, dtype=bool)

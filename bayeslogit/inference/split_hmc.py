@@ -115,7 +115,8 @@ class SplitSampler:
         return self.steps < _MOST_STEPS
 
     def _tune(self, acceptance: float, iterations: int) -> Floats:
-        top, visited, tried = len(self.density.centre), [], []
+        top, tried = len(self.density.centre), []
+        visited: list[Floats] = []
         for _ in range(iterations):
             rejection = 1 - np.exp(-np.maximum(self._advance(), 0)).mean()
             change = min(0.06 * (rejection / (1 - acceptance) - 1), 0.3)

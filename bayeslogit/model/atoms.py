@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -44,7 +44,7 @@ class Atom:
     node: Node
     kind: Literal["number", "factor", "basis", "steps", "group_mean"]
     suffixes: tuple[str, ...] = ("",)
-    levels: Levels = Levels(())
+    levels: Levels = field(default_factory=lambda: Levels(()))
 
     @property
     def variables(self) -> list[str]:

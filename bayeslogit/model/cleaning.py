@@ -177,10 +177,11 @@ def as_found(column: pd.Series) -> pd.Series:
     if _is_number_dtype(column):
         return _native_numbers(column)
     values = _used(column)[1]
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        # A categorical is taken at its word, unless it looks like a whole export passed through astype().
-        if column.cat.ordered or len(values) <= _FEW_LEVELS or all(_number_in(v) is not None for v in values):
-            return as_factor(column)
+    # A categorical is taken at its word, unless it looks like a whole export passed through astype().
+    if isinstance(column.dtype, pd.CategoricalDtype) and (
+        column.cat.ordered or len(values) <= _FEW_LEVELS or all(_number_in(v) is not None for v in values)
+    ):
+        return as_factor(column)
     if all(isinstance(value, bool | np.bool_) for value in values):
         return as_factor(column)
     _refuse_dates(column, values)

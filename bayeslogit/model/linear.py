@@ -107,7 +107,7 @@ def effect_names(term: GroupTerm) -> list[str]:
 
 def named_effects(design: Design, draws: Draws, most: int | None = None) -> dict[str, Floats]:
     """The group effects under their brms names; with ``most``, an even sample of each term's."""
-    named = {}
+    named: dict[str, Floats] = {}
     for term, effects in zip(design.groups, draws.effects, strict=True):
         names, rows = effect_names(term), effects.reshape(-1, len(draws))
         chosen = np.linspace(0, len(names) - 1, min(most or len(names), len(names))).round().astype(int)

@@ -44,13 +44,11 @@ class Privacy:
         atoms = self.model.design.atoms
         for index, part in column.product:
             atom, name = atoms[index], atoms[index].node.names()[0]
-            if name in self.small and atom.kind in ("factor", "group_mean") and self.small[name].any():
-                if (
-                    atom.kind == "group_mean"
-                    or len(atom.levels) != len(self.small[name])
-                    or self.small[name][[0, part]].any()
-                ):
-                    return True
+            small = self.small.get(name)
+            if small is None or not small.any() or atom.kind not in ("factor", "group_mean"):
+                continue
+            if atom.kind == "group_mean" or len(atom.levels) != len(small) or small[[0, part]].any():
+                return True
         people = self.model.response.people
         return (
             bool(column.product)

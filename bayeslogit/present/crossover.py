@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -149,9 +150,9 @@ def _crossings(x: Floats, heights: Floats, width: float) -> list[tuple[float, fl
     typical = np.median(heights, axis=1)
     steps = np.flatnonzero((typical[:-1] > 0) != (typical[1:] > 0))
     # Each crossing owns the stretch up to where the median curve is furthest from the threshold.
-    turns = [
+    turns: list[Any] = [
         0,
-        *(a + 1 + np.abs(typical[a + 1 : b + 1]).argmax() for a, b in zip(steps, steps[1:], strict=False)),
+        *(a + 1 + np.abs(typical[a + 1 : b + 1]).argmax() for a, b in itertools.pairwise(steps)),
         len(x) - 1,
     ]
     found = []

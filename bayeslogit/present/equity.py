@@ -201,7 +201,7 @@ def _compared(
         with np.errstate(all="ignore"):
             return {"rate": values, "gap": values - values[base], "ratio": values / values[base]}
 
-    columns = {}
+    columns: dict[str, Floats] = {}
     for name, draws in views(rates).items():
         summary = mean_and_interval(draws, width)
         if observed is not None:
