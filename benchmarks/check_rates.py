@@ -25,7 +25,15 @@ CASES = {
 def check_fails(case, seed, n=1500):
     """Whether `check` fails one simulated data set."""
     rng, (formula, extra) = np.random.default_rng(seed), CASES[case]
-    data = pd.DataFrame({"x": rng.normal(size=n), "z": rng.gamma(2, 1, n), "a": rng.choice(list("pqr"), n), "b": rng.choice(list("st"), n), "g": rng.integers(100, size=n)})
+    data = pd.DataFrame(
+        {
+            "x": rng.normal(size=n),
+            "z": rng.gamma(2, 1, n),
+            "a": rng.choice(list("pqr"), n),
+            "b": rng.choice(list("st"), n),
+            "g": rng.integers(100, size=n),
+        }
+    )
     eta = -1.2 + 0.6 * data.x + 0.15 * data.z + 0.4 * (data.a == "q") - 0.3 * (data.b == "t")
     data["y"] = rng.random(n) < bl.plogis(eta + extra(data, rng.normal(0, 0.7, 100)))
     return not bl.check(bl.brm(formula, data, seed=seed, refresh=0, cores=1)).ok
@@ -38,7 +46,13 @@ def gap_is_covered(seed):
     tiers = np.array([np.nan, 0, *(effects[f"performance{tier}"] for tier in (2, 3, 4))])
     rest = bl.qlogis(staff["true_probability"]) - tiers[staff["performance"]]
     truth = (bl.plogis(rest + tiers[4]) - bl.plogis(rest + tiers[2])).mean()
-    fit = bl.brm("promoted ~ factor(performance) + tenure + gender + department + (1 | manager_id)", staff, seed=seed, refresh=0, cores=1)
+    fit = bl.brm(
+        "promoted ~ factor(performance) + tenure + gender + department + (1 | manager_id)",
+        staff,
+        seed=seed,
+        refresh=0,
+        cores=1,
+    )
     _, lower, upper = bl.headline(fit, "performance", 4, 2).table.loc["gap"]
     return lower <= truth <= upper
 
@@ -48,5 +62,10 @@ if __name__ == "__main__":
     count = int(sys.argv[1]) if sys.argv[1:] else 200
     print("| Model | Data sets | `check` fails |\n|---|---|---|")
     for case in CASES:
-        print(f"| {case} | {count} | {np.mean([check_fails(case, seed) for seed in range(count)]):.1%} |", flush=True)
-    print(f"\nThe 95% interval covered the true gap in {np.mean([gap_is_covered(seed) for seed in range(count)]):.1%} of {count} workforces.")
+        print(
+            f"| {case} | {count} | {np.mean([check_fails(case, seed) for seed in range(count)]):.1%} |",
+            flush=True,
+        )
+    print(
+        f"\nThe 95% interval covered the true gap in {np.mean([gap_is_covered(seed) for seed in range(count)]):.1%} of {count} workforces."
+    )

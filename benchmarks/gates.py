@@ -35,7 +35,9 @@ def slope_quantiles(data, intercept_prior, slope_prior):
         edges = (-slope * centred.to_numpy()[[0, len(cells) // 2, -1], None] + np.linspace(-8, 8, 81)).ravel()
         intercepts = np.unique(np.concatenate([2 * np.sinh(np.linspace(-9, 9, 501)), edges]))
         heights = LAWS[intercept_prior].logpdf(intercepts)
-        heights -= np.logaddexp(0, -sign.to_numpy() * (intercepts[:, None] + slope * centred.to_numpy())) @ cells.n
+        heights -= (
+            np.logaddexp(0, -sign.to_numpy() * (intercepts[:, None] + slope * centred.to_numpy())) @ cells.n
+        )
         logs[index] = heights.max() + np.log(np.trapezoid(np.exp(heights - heights.max()), intercepts))
     logs += LAWS[slope_prior].logpdf(slopes)
     density = np.exp(logs - logs.max())
@@ -48,18 +50,30 @@ def worst_error(slopes, quantiles, chains=4):
     from arviz_stats.base import array_stats
 
     below = (np.asarray(slopes) < quantiles[:, None]).astype(float)
-    sizes = [array_stats.ess(row.reshape(chains, -1), method="mean") if np.ptp(row) else len(row) for row in below]
-    return np.max(np.abs(below.mean(axis=1) - LEVELS) / np.sqrt(LEVELS * (1 - LEVELS) / np.minimum(sizes, len(slopes))))
+    sizes = [
+        array_stats.ess(row.reshape(chains, -1), method="mean") if np.ptp(row) else len(row) for row in below
+    ]
+    return np.max(
+        np.abs(below.mean(axis=1) - LEVELS) / np.sqrt(LEVELS * (1 - LEVELS) / np.minimum(sizes, len(slopes)))
+    )
 
 
 def hard_case(seed):
     """Few rows, rare events, near separation or a prior at odds with the data."""
     rng = np.random.default_rng(seed)
     n = rng.choice([10, 25, 60, 150, 400])
-    x = rng.permutation(np.arange(n) < max(2, n * rng.choice([0.1, 0.5]))) * 1.0 if seed % 2 else rng.normal(size=n).round(1)
+    x = (
+        rng.permutation(np.arange(n) < max(2, n * rng.choice([0.1, 0.5]))) * 1.0
+        if seed % 2
+        else rng.normal(size=n).round(1)
+    )
     y = rng.random(n) < bl.plogis(rng.choice([-4, -2, 0]) + rng.choice([0, 1, 4]) * x)
     y[x.argmax()], y[x.argmin()] = True, False
-    return pd.DataFrame({"x": x, "y": y.astype(int)}), rng.choice(["normal(0, 2.5)", "student_t(3, 0, 2.5)"]), rng.choice(list(LAWS))
+    return (
+        pd.DataFrame({"x": x, "y": y.astype(int)}),
+        rng.choice(["normal(0, 2.5)", "student_t(3, 0, 2.5)"]),
+        rng.choice(list(LAWS)),
+    )
 
 
 if __name__ == "__main__":
@@ -74,7 +88,12 @@ if __name__ == "__main__":
             if sample and sample.diagnostics.ok:
                 found.append(worst_error(sample.draws.coefficients[:, 1], truth))
                 if found[-1] > 4:
-                    print(f"Miss: seed {seed}, {sampler}, {slope_prior}, {found[-1]:.1f} errors", file=sys.stderr)
-    print("| Sampler | Posteriors | Passed its gate | Passed and wrong | Largest miss |\n|---|---|---|---|---|")
+                    print(
+                        f"Miss: seed {seed}, {sampler}, {slope_prior}, {found[-1]:.1f} errors",
+                        file=sys.stderr,
+                    )
+    print(
+        "| Sampler | Posteriors | Passed its gate | Passed and wrong | Largest miss |\n|---|---|---|---|---|"
+    )
     for sampler, found in errors.items():
         print(f"| {sampler} | {count} | {len(found)} | {np.sum(np.array(found) > 4)} | {max(found):.1f} |")

@@ -14,4 +14,6 @@ def sample_with(samplers, formula, data, priors, seed, chains=4, draws=1000, fam
     model, rng = build_model(formula, data, family), np.random.default_rng(seed)
     with workers(1) as mapper:
         modes = locate(model, assign_priors(model.targets, priors), rng, np.full(len(model.data), repeats))
-        return sample_posterior(model, modes, Job(chains, draws, rng, mapper, 1, progress("", 1, shown=False)), samplers)
+        return sample_posterior(
+            model, modes, Job(chains, draws, rng, mapper, 1, progress("", 1, shown=False)), samplers
+        )

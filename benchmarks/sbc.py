@@ -32,7 +32,9 @@ def one_data_set(sampler, groups, seed, broken):
     A broken sampler counts every row twice, so its intervals are about 30% too narrow.
     """
     rng, n = np.random.default_rng([seed, groups]), 80
-    data = pd.DataFrame({"x": rng.normal(1, 1, n), "d": np.arange(n) % 3 == 0, "g": np.arange(n) % max(groups, 1)})
+    data = pd.DataFrame(
+        {"x": rng.normal(1, 1, n), "d": np.arange(n) % 3 == 0, "g": np.arange(n) % max(groups, 1)}
+    )
     design = data[["x", "d"]].to_numpy(float)
     slopes, sd = rng.normal(size=2), rng.exponential()
     intercept = rng.normal(0, 1.5) - design.mean(axis=0) @ slopes
@@ -42,10 +44,22 @@ def one_data_set(sampler, groups, seed, broken):
     if groups:
         formula, priors = f"{formula} + (1 | g)", [*PRIORS, bl.prior("exponential(1)", class_="sd")]
     # A data set that a gate turns down goes to NUTS, as in a real fit.
-    sample = sample_with([sampler, "NUTS"], formula, data, priors, seed, chains=1 if sampler == "NUTS" else 4, draws=400 if sampler == "NUTS" else 250, repeats=2 if broken else 1)
+    sample = sample_with(
+        [sampler, "NUTS"],
+        formula,
+        data,
+        priors,
+        seed,
+        chains=1 if sampler == "NUTS" else 4,
+        draws=400 if sampler == "NUTS" else 250,
+        repeats=2 if broken else 1,
+    )
     draws, truth = sample.draws.coefficients, [intercept, *slopes]
     if groups:
-        draws, truth = np.column_stack([draws, sample.draws.sds, sample.draws.effects[0][0, 0]]), [*truth, sd, effects[0]]
+        draws, truth = (
+            np.column_stack([draws, sample.draws.sds, sample.draws.effects[0][0, 0]]),
+            [*truth, sd, effects[0]],
+        )
     thinned = draws[np.linspace(0, len(draws) - 1, KEPT).astype(int)]
     return (thinned < truth).sum(axis=0), sample.diagnostics.sampler == sampler
 
@@ -59,7 +73,9 @@ def study(sampler, groups, count, broken=False):
 
 if __name__ == "__main__":
     share = float(sys.argv[1]) if sys.argv[1:] else 1
-    print("| Sampler | Model | Data sets | Taken by that sampler | p for uniform ranks |\n|---|---|---|---|---|")
+    print(
+        "| Sampler | Model | Data sets | Taken by that sampler | p for uniform ranks |\n|---|---|---|---|---|"
+    )
     for sampler, groups, count, broken in STUDIES:
         p_value, own = study(sampler, groups, round(count * share), broken)
         name, model = sampler + ", broken on purpose" * broken, "varying intercept" if groups else "no groups"

@@ -16,13 +16,19 @@ def test_posterior_agrees_with_brms(name, engine):
     draws, slack = bl.as_draws_df(fit), 2 if name == "separation" else 1
     assert bl.nobs(fit) == spec["rows_used"]
     for parameter, expected in spec["parameters"].items():
-        assert_agrees(draws[parameter], expected, slack, 400 if parameter.startswith(("sd_", "cor_", "simo_")) else 1000)
+        assert_agrees(
+            draws[parameter], expected, slack, 400 if parameter.startswith(("sd_", "cor_", "simo_")) else 1000
+        )
     means = bl.fitted(fit).head(3)
     for (_, row), expected in zip(means.iterrows(), spec["epred_first_rows"], strict=True):
-        assert abs(row["Estimate"] - expected["mean"]) < 4 * np.hypot(expected["sd"] / 1000**0.5, expected["mcse_mean"])
+        assert abs(row["Estimate"] - expected["mean"]) < 4 * np.hypot(
+            expected["sd"] / 1000**0.5, expected["mcse_mean"]
+        )
 
 
-@pytest.mark.parametrize("name", [name for name, spec in REFERENCES.items() if spec["loo"]["max_pareto_k"] < 0.7])
+@pytest.mark.parametrize(
+    "name", [name for name, spec in REFERENCES.items() if spec["loo"]["max_pareto_k"] < 0.7]
+)
 def test_loo_agrees_with_brms(name):
     found, expected = bl.loo(reference_fit(name)), REFERENCES[name]["loo"]
     assert found.elpd_loo == pytest.approx(expected["elpd_loo"], abs=1)
@@ -37,8 +43,12 @@ def test_promotion_quantities_agree_with_brms():
     found = {
         "p_tier4_at_average_rating": draws.loc[draws.performance_f == 4, ".epred"],
         "p_tier2_at_average_rating": draws.loc[draws.performance_f == 2, ".epred"],
-        "gap_4_minus_2_at_average_rating": bl.compare_levels(draws, ".epred", "performance_f", [(4, 2)])[".epred"],
-        "gap_4_minus_2_averaged_over_rows": bl.compare_levels(averaged, ".epred", "performance_f", [(4, 2)])[".epred"],
+        "gap_4_minus_2_at_average_rating": bl.compare_levels(draws, ".epred", "performance_f", [(4, 2)])[
+            ".epred"
+        ],
+        "gap_4_minus_2_averaged_over_rows": bl.compare_levels(averaged, ".epred", "performance_f", [(4, 2)])[
+            ".epred"
+        ],
         "bayes_R2": bl.bayes_R2(fit, summary=False),
         "predicted_promotions": bl.posterior_predict(fit).sum(axis=1),
     }

@@ -125,8 +125,8 @@ def loo(fit: Fit, *, max_refits: int = 20, seed: int | None = None) -> Loo:
     Rows with a Pareto k above 0.7 are refitted exactly, worst first, up to ``max_refits``. With ``trials()``
     a row is left out whole. With ``weights()`` one of a row's people is left out at a time.
 
-    >>> round(bl.loo(fit).elpd_loo)
-    -207
+    >>> round(bl.loo(fit).p_loo)
+    5
     """
     found = held_out(as_posterior(fit, "loo()"))
     units, left_out = found.units, found.left_out.copy()

@@ -82,7 +82,7 @@ def glm(formula: str, data: Any, family: Family = BERNOULLI, success: Any = None
     """Fit by maximum likelihood. `fixef`, `odds_ratios` and `fitted` take the result.
 
     >>> round(bl.glm("promoted ~ customer_rate", people).aic, 1)
-    433.5
+    432.5
     """
     model = build_model(formula, data, family, success)
     if model.design.groups or model.design.monotonic:

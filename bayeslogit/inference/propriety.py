@@ -29,10 +29,17 @@ def require_a_posterior(model: Model, priors: Sequence[Assignment], kept: Any = 
     fix = "A flat prior then leaves no posterior. Use a proper one, such as prior('normal(0, 2.5)'), or the default."
     if (collinear := collinear_columns(matrix[:, response.people > 0])).any():
         raise BayesLogitError(f"There is exact collinearity among {listed(names[collinear])}. {fix}")
-    low, high = np.array(
-        [(priors[index].distribution.low, priors[index].distribution.high) for index in flat]
-    ).T
-    if (separating := separating_columns(matrix, response, np.isinf(low), np.isinf(high))).any():
+    # A proper prior on the centred intercept keeps a separated posterior finite only by accident, at a size
+    # that means nothing, so the intercept counts as free.
+    laws = [priors[index].distribution for index in flat]
+    can_fall, can_rise = np.isinf([(law.low, law.high) for law in laws]).T
+    if model.formula.centred and 0 not in flat:
+        matrix, can_fall, can_rise = (
+            np.vstack([matrix, model.predictors.matrix[0]]),
+            np.r_[can_fall, True],
+            np.r_[can_rise, True],
+        )
+    if (separating := separating_columns(matrix, response, can_fall, can_rise)[: len(flat)]).any():
         raise BayesLogitError(
             f"There is separation: {listed(names[separating])} can predict some outcomes perfectly. {fix}"
         )

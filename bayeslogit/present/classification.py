@@ -63,6 +63,7 @@ def classification(
     *,
     width: float = 0.95,
     outcome: str | None = None,
+    who: str = "people",
     force: bool = False,
     **options: Any,
 ) -> Classification:
@@ -77,7 +78,7 @@ def classification(
     cut, width = _threshold(threshold, costs), proportion("width", width)
     request, flaw = Request(as_posterior(fit, "classification()"), **options), gate(fit, force)
     if newdata is None and request.re_formula is None:
-        found, source = held_out(fit, people=True), "on people that the model had not seen (leave-one-out)"
+        found, source = held_out(fit, people=True), f"on {who} that the model had not seen (leave-one-out)"
         chance, yes = found.chance, found.units.count * found.units.successes
         no = found.units.count - yes
         score = _tied_within_cells(fit, found)
@@ -127,7 +128,7 @@ def classification(
     parts += [f"It catches {stated('sensitivity')} of the real cases."] if yes.sum() else []
     parts += [f"Of those flagged, {stated('precision')} are real cases."] if caught + false_alarms else []
     parts.append(
-        f"It is right for {stated('accuracy')} of the people, against {stated('baseline_accuracy')} from always guessing the commoner outcome."
+        f"It is right for {stated('accuracy')} of the {who}, against {stated('baseline_accuracy')} from always guessing the commoner outcome."
     )
     if costs is not None:
         each, missing = _costs(costs)

@@ -69,8 +69,8 @@ def predict_count(
 
     The interval holds both the model's uncertainty and the luck of each person's outcome.
 
-    >>> round(bl.predict_count(fit, people).table["estimate"].iloc[0], -1)
-    110.0
+    >>> bl.predict_count(fit, people).table["estimate"].round(-1).tolist()
+    [110.0]
     """
     prediction, width = Request(fit, **options).on(newdata), proportion("width", width)
     groups, codes = split(fit.model, by, None if newdata is None else prediction.given)

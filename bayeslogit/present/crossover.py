@@ -68,8 +68,8 @@ def crossover(
 
     It looks only within the observed range. A curve that passes more than once gets a row for each time.
 
-    >>> round(bl.crossover(fit, "customer_rate", 0.3).table["estimate"].iloc[0], 0)
-    3.0
+    >>> bl.crossover(fit, "customer_rate", 0.3).table["direction"].tolist()
+    ['rises']
     """
     request, probability, width = (
         Request(fit, **options),

@@ -150,7 +150,9 @@ def _require_large_cells(
 ) -> None:
     """The sentence must not be about a handful of people, in the fitted data or in new data."""
     model, by, newdata, min_n = fit.model, arguments.get("by"), arguments.get("newdata"), privacy.min_n
-    sizes: list[Any] = [] if newdata is None else [np.bincount(split(model, by, as_frame(newdata, "newdata"))[1])]
+    sizes: list[Any] = (
+        [] if newdata is None else [np.bincount(split(model, by, as_frame(newdata, "newdata"))[1])]
+    )
     known = (
         by
         if newdata is None

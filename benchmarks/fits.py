@@ -1,0 +1,122 @@
+"""One package's fit of one workload, in this process. Prints a line of JSON.
+
+python -m benchmarks.fits bayeslogit promotion
+"""
+
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.workloads import LARGE, load
+
+
+def timed(work):
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
+def peak_gib():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2 ** (30 if sys.platform == "darwin" else 20)
+
+
+def our_fit(workload, seed=0):
+    import bayeslogit as bl
+
+    priors = [bl.prior("normal(0, 1.5)", class_="Intercept"), bl.prior("normal(0, 1)")]
+    priors += [bl.prior("exponential(1)", class_="sd")] * ("|" in workload.formula)
+    return bl.brm(workload.formula, workload.data, bl.bernoulli(workload.link), priors, seed=seed, refresh=0)
+
+
+def bayeslogit(name, workload):
+    """The median of three refits, by the lower of bulk and tail ESS, diagnostics included."""
+    import bambi  # noqa: F401  (imports are timed separately)
+
+    runs = []
+    for seed in range(1 if name in LARGE else 4):
+        seconds, fit = timed(lambda seed=seed: our_fit(workload, seed))
+        table = fit.diagnostics.table
+        ess = table[~table.index.str.startswith(("r_", "simo_"))][["Bulk_ESS", "Tail_ESS"]].min().min()
+        runs.append(
+            {"seconds": seconds, "ess": ess, "sampler": fit.diagnostics.sampler, "ok": fit.diagnostics.ok}
+        )
+        # Packages name and order coefficients differently, so means are compared in sorted order.
+        order = np.argsort(fit.draws.coefficients.mean(axis=0))
+        means, sds = (
+            fit.draws.coefficients.mean(axis=0)[order].tolist(),
+            fit.draws.coefficients.std(axis=0)[order].tolist(),
+        )
+        del fit
+    refits = sorted(runs[1:] or runs, key=lambda run: run["ess"] / run["seconds"])
+    return refits[len(refits) // 2] | {
+        "first": runs[0]["seconds"],
+        "means": means,
+        "sds": sds,
+        "gib": peak_gib(),
+    }
+
+
+def bambi(name, workload):
+    """A warm refit with nutpie on both cores, by bulk ESS alone."""
+    import bambi as bmb
+    from arviz_stats.base import array_stats
+
+    if "mo(" in workload.formula:
+        return None
+    priors = {
+        "Intercept": bmb.Prior("Normal", mu=0, sigma=1.5),
+        "common": bmb.Prior("Normal", mu=0, sigma=1),
+        "group_specific": bmb.Prior("Normal", mu=0, sigma=bmb.Prior("Exponential", lam=1)),
+    }
+    model = bmb.Model(
+        workload.formula,
+        workload.data,
+        family="bernoulli",
+        link=workload.link,
+        priors=priors,
+        auto_scale=False,
+    )
+    options = {
+        "inference_method": "nutpie",
+        "cores": 2,
+        "chains": 4,
+        "progressbar": False,
+        "compute_convergence_checks": False,
+    }
+    model.fit(draws=10, tune=10, **options)
+    seconds, trace = timed(lambda: model.fit(draws=1000, tune=1000, random_seed=1, **options))
+    found = {
+        key: values.to_numpy().reshape(4, 1000, -1)
+        for key, values in trace["posterior"].data_vars.items()
+        if "|" not in key or key.endswith("_sigma")
+    }
+    ess = min(
+        array_stats.ess(values, chain_axis=0, draw_axis=1, method="bulk").min() for values in found.values()
+    )
+    means = np.concatenate([values.mean(axis=(0, 1)) for key, values in found.items() if "|" not in key])
+    return {"seconds": seconds, "ess": float(ess), "means": sorted(means.tolist()), "gib": peak_gib()}
+
+
+def in_r(package, workload):
+    with tempfile.TemporaryDirectory() as folder:
+        workload.data.to_csv(path := Path(folder, "data.csv"), index=False)
+        script = Path(__file__).with_name("peers.R")
+        done = subprocess.run(
+            ["Rscript", script, package, path, workload.formula],
+            stdout=subprocess.PIPE,
+            text=True,
+            check=True,
+        )
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+if __name__ == "__main__":
+    package, name = sys.argv[1:]
+    fitter = {"bayeslogit": bayeslogit, "bambi": bambi}.get(package)
+    print(json.dumps(fitter(name, load(name)) if fitter else in_r(package, load(name))))

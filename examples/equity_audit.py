@@ -1,0 +1,36 @@
+"""A promotion-equity audit of a simulated company."""
+
+from pathlib import Path
+
+import bayeslogit as bl
+
+output = Path("output")
+output.mkdir(exist_ok=True)
+staff = bl.datasets.simulated_workforce(4000, seed=2)
+print("All data here are simulated.\n")
+
+formula = (
+    "promoted ~ gender + factor(performance) + tenure + department"
+    " + group_mean(gender, manager_id) + (1 | manager_id)"
+)
+fit = bl.brm(formula, staff, seed=1)
+print(bl.check(fit), end="\n\n")
+
+audit = bl.impact_ratio(fit, "gender", favourable=1)
+audit.plot().figure.savefig(output / "equity.png")
+print(audit, end="\n\n")
+print(bl.prior_sensitivity(fit, "gender", "Woman", "Man"), end="\n\n")
+
+page = bl.report(
+    fit,
+    "gender",
+    "Woman",
+    "Man",
+    x="tenure",
+    outcome="promotion",
+    labels={"Woman": "women", "Man": "men"},
+    threshold=0.02,
+    caveats="These data are simulated.",
+    path=output / "equity.html",
+)
+print(page.headline)

@@ -1,0 +1,45 @@
+"""From a prior check to one chart and one sentence: do top performers get promoted more?"""
+
+from pathlib import Path
+
+import bayeslogit as bl
+
+output = Path("output")
+output.mkdir(exist_ok=True)
+people = bl.datasets.salespeople().dropna()
+formula = "promoted ~ scale(customer_rate) + factor(performance)"
+
+priors = [bl.prior("normal(0, 1.5)", class_="Intercept"), bl.prior("normal(0, 1)", class_="b")]
+baseline = bl.prior_baseline(priors)
+baseline.plot().figure.savefig(output / "promotion_prior.png")
+print(baseline, bl.prior_predictive(formula, people, priors), sep="\n", end="\n\n")
+
+fit = bl.brm(formula, people, prior=priors, seed=9)
+print(fit, end="\n\n")
+ratios = bl.odds_ratios(fit, baseline=0.30)
+print(
+    ratios[["term", "odds_ratio", ".lower", ".upper", "probability"]].round(2).to_string(index=False),
+    end="\n\n",
+)
+
+bl.pp_check(fit, labels=("Not promoted", "Promoted")).plot().figure.savefig(output / "promotion_bars.png")
+print(bl.check(fit), end="\n\n")
+
+tiers = {tier: f"Tier {tier}" for tier in (1, 2, 3, 4)}
+chart = bl.plot_probability(fit, "customer_rate", compare="performance", outcome="promotion", labels=tiers)
+chart.figure.savefig(output / "promotion.png", dpi=110)
+
+page = bl.report(
+    fit,
+    "performance",
+    4,
+    2,
+    at={"customer_rate": "mean"},
+    x="customer_rate",
+    outcome="promotion",
+    labels=tiers,
+    caveats="The performance ratings are each manager's own, and standards may differ between managers.",
+    path=output / "promotion.html",
+)
+print(page.headline)
+print(f"\nThe charts and the report are in {output}/.")

@@ -1,0 +1,89 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayeslogit as bl
+from benchmarks.check_rates import check_fails, gap_is_covered
+from tests.references import reference_fit
+
+
+def test_bars_match_posterior_predict(fit):
+    found, counts = bl.pp_check(fit, labels=("No", "Yes")), bl.posterior_predict(fit).sum(axis=1)
+    assert found.table.set_index("outcome").loc["Yes"].tolist() == [
+        113,
+        *np.quantile(counts, [0.5, 0.05, 0.95]),
+        True,
+    ]
+    assert [text.get_text() for text in found.plot().get_legend().get_texts()] == [
+        "Observed count",
+        "Predicted median",
+        "Predicted 90% interval",
+    ]
+
+
+@pytest.mark.parametrize("kind", ["bars_grouped", "stat_grouped"])
+def test_a_group_outside_the_model_can_fail(fit, people, kind):
+    assert bl.pp_check(fit, kind, group="performance").ok
+    assert not bl.pp_check(fit, kind, group=people["sales"] > 600).ok
+    with pytest.raises(bl.BayesLogitError, match="350 rows"):
+        bl.pp_check(fit, kind, group=people["sales"].head(9))
+
+
+def test_an_outside_series_loses_the_dropped_rows():
+    raw = bl.datasets.salespeople()
+    with pytest.warns(bl.BayesLogitWarning, match="Dropped 1 row"):
+        fit = bl.brm("promoted ~ customer_rate", raw, seed=1)
+    table = bl.pp_check(fit, "stat_grouped", group=raw["performance"]).table
+    assert table["observed"].tolist() == pytest.approx(
+        raw.dropna().groupby("performance")["promoted"].mean().tolist()
+    )
+
+
+def test_counts_that_vary_too_much_fail():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"n": 50, "x": rng.normal(size=60), "row": range(60)})
+    data["y"] = rng.binomial(50, bl.plogis(rng.normal(0, 0.7, 60)))
+    fit = bl.brm("y | trials(n) ~ x", data, bl.binomial(), seed=1)
+    assert not bl.pp_check(fit, "stat", stat="sd").ok and "one level for each row" in str(bl.check(fit))
+    assert bl.check(bl.update(fit, ". ~ . + (1 | row)", data)).ok
+
+
+def test_calibration_sees_a_shift_in_new_data(multilevel, workforce):
+    assert bl.calibration(multilevel).ok and bl.pp_check(multilevel, "error_binned").ok
+    rng = np.random.default_rng(0)
+    same, shifted = (
+        workforce.assign(promoted=rng.random(1200) < bl.plogis(bl.qlogis(workforce.true_probability) + shift))
+        for shift in (0, 1)
+    )
+    assert bl.calibration(multilevel, same).ok and not bl.calibration(multilevel, shifted).ok
+    table = bl.calibration(multilevel, shifted).table
+    assert table["people"] @ table["observed"] == pytest.approx(shifted["promoted"].sum())
+
+
+@pytest.mark.parametrize("formula", ["y ~ 1", "y ~ f", "y ~ 1 + (1 | g)"])
+def test_tied_predictions_are_not_miscalibrated(mixed, formula):
+    assert bl.calibration(bl.brm(formula, mixed, seed=1)).ok
+
+
+def test_check_fails_few_correct_models_and_most_wrong_ones():
+    assert sum(check_fails("correct", seed) for seed in range(40)) <= 3
+    for case in ("omits a curve, 0.4 x²", "omits an interaction of 1.5 in one cell"):
+        assert sum(check_fails(case, seed) for seed in range(10)) >= 9
+
+
+def test_gap_intervals_cover_the_truth():
+    assert sum(gap_is_covered(seed) for seed in range(20)) >= 16
+
+
+def test_check_names_separation_and_an_outlier(mixed):
+    assert "separation: x" in str(bl.check(reference_fit("separation")))
+    typo = mixed.assign(x=mixed.x.mask(mixed.index == mixed.y.idxmin(), 40))
+    assert f"position {mixed.y.idxmin()} " in str(bl.check(bl.brm("y ~ x", typo, seed=1)))
+
+
+def test_conditional_effects_follow_brms(multilevel, workforce):
+    table = bl.conditional_effects(multilevel)["gender"]
+    grid = bl.expand_grid(gender=["Man", "Woman"], performance=[1], tenure=[workforce["tenure"].mean()])
+    assert table["estimate"].tolist() == pytest.approx(
+        bl.fitted(multilevel, grid, re_formula="NA")["Estimate"].tolist(), abs=1e-5
+    )

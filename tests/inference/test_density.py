@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import bayeslogit as bl
+from bayeslogit.inference.diagnostics import measure
+from bayeslogit.inference.ladder import locate
+from bayeslogit.model.links import LINKS
+from bayeslogit.model.model import build_model
+from bayeslogit.priors.matching import assign_priors
+
+BOUNDED = [
+    bl.prior("gamma(2, 1)", coef="x"),
+    bl.prior("logistic(0, 1)", coef="z", lb=-1, ub=2),
+    bl.prior("cauchy(0, 1)", coef="fb", ub=3),
+]
+MODELS = {
+    "plain": ("y ~ x * f", bl.bernoulli(), []),
+    "bounded": ("y ~ x + z + f", bl.bernoulli("probit"), BOUNDED),
+    "counts": ("s | trials(w) + weights(k) ~ x + offset(log(z))", bl.binomial("cloglog"), []),
+    "monotonic": ("y ~ mo(k) + mo(w) + x", bl.bernoulli(), [bl.prior("dirichlet(2)", "simo")]),
+    "correlated and crossed": (
+        "y ~ x + (1 + x + h | g) + (z || k)",
+        bl.bernoulli(),
+        [bl.prior("lkj(2)", "cor")],
+    ),
+    "nested in tiny groups": ("y ~ x + (1 | g/f/k/w)", bl.bernoulli(), []),
+}
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_gradient_agrees_with_finite_differences(mixed, name):
+    formula, family, priors = MODELS[name]
+    model, rng = build_model(formula, mixed, family), np.random.default_rng(0)
+    density = locate(model, assign_priors(model.targets, priors), rng).densities[0]
+    z = rng.standard_normal((1, density.size))
+    directions = np.vstack(
+        [np.eye(len(density.centre), density.size), rng.standard_normal((6, density.size))]
+    )
+    ahead, behind = (density.evaluate_many(z + step * directions).log_density for step in (1e-5, -1e-5))
+    gradient = density.evaluate(z, gradient=True).gradient[0]
+    assert directions @ gradient == pytest.approx((ahead - behind) / 2e-5, rel=1e-5, abs=1e-5)
+    assert density.evaluate(z, gradient=True, rough=True).gradient[0] == pytest.approx(gradient, abs=0.01)
+
+
+@pytest.mark.parametrize("name", ["correlated and crossed", "nested in tiny groups"])
+def test_density_is_the_model_times_the_jacobian(mixed, name):
+    """The model is written out with SciPy, and the Jacobian is numerical."""
+    formula, family, priors = MODELS[name]
+    model, rng = build_model(formula, mixed.head(60), family), np.random.default_rng(0)
+    density = locate(model, assign_priors(model.targets, priors), rng).densities[0]
+
+    def natural(z):
+        found = density.evaluate_many(z, value=False)
+        point = density.parameters.constrain(found.free)
+        correlations = [(root @ root.swapaxes(1, 2))[:, *np.tril_indices(3, -1)] for root in point.roots]
+        return np.hstack([point.scalars, *correlations, found.effects])
+
+    def by_hand(z):
+        values, steps = natural(z[None])[0], 1e-6 * np.eye(len(z))
+        total = np.linalg.slogdet((natural(z + steps) - natural(z - steps)) / 2e-6)[1]
+        total += stats.t.logpdf(values[0], 3, 0, 2.5) + stats.norm.logpdf(
+            values[1], 0, 2.5 / model.data.x.std()
+        )
+        eta, sd_at, effect_at = (
+            values[0] + values[1] * (model.data.x - model.data.x.mean()),
+            2,
+            len(density.centre),
+        )
+        for rows in model.predictors.groups:
+            sds, matrix = values[sd_at : sd_at + rows.width], np.eye(rows.width)
+            if rows.width > 1:
+                matrix[np.tril_indices(3, -1)] = matrix[np.triu_indices(3, 1)] = values[
+                    len(density.centre) - 3 : len(density.centre)
+                ]
+                total += np.linalg.slogdet(matrix)[1]
+            effects = values[effect_at : effect_at + rows.width * rows.size].reshape(rows.width, -1)
+            total += (
+                stats.t.logpdf(sds, 3, 0, 2.5).sum()
+                + stats.multivariate_normal(cov=matrix).logpdf(effects.T / sds).sum()
+                - rows.size * np.log(sds).sum()
+            )
+            eta = eta + (effects[:, rows.codes] * (1 if rows.values is None else rows.values)).sum(axis=0)
+            sd_at, effect_at = sd_at + rows.width, effect_at + effects.size
+        return total + stats.bernoulli.logpmf(model.response.successes, bl.plogis(eta)).sum()
+
+    points = 0.7 * rng.standard_normal((3, density.size))
+    assert np.ptp(density.evaluate_many(points).log_density - [by_hand(z) for z in points]) < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("name", "law"), [("logit", stats.logistic), ("probit", stats.norm), ("cloglog", stats.gumbel_l)]
+)
+def test_links_agree_with_scipy_and_are_stable(name, law):
+    link, eta, extreme = LINKS[name], np.linspace(-6, 2.5, 12), np.array([-700.0, 700.0])
+    assert link.probability(eta) == pytest.approx(law.cdf(eta))
+    assert -link.surprise(eta, 1.0) == pytest.approx(law.logcdf(eta))
+    assert -link.surprise(eta, -1.0) == pytest.approx(law.logsf(eta))
+    assert all(
+        np.isfinite(method(extreme, sign)).all()
+        for method in (link.surprise, link.score)
+        for sign in (1.0, -1.0)
+    )
+
+
+def test_diagnostics_equal_arvizs():
+    from arviz_stats.base import array_stats
+
+    draws = np.random.default_rng(0).standard_t(3, (4, 501)).cumsum(axis=1).round()
+    expected = [
+        array_stats.rhat(draws),
+        array_stats.ess(draws, method="bulk"),
+        array_stats.ess(draws, method="tail", prob=(0.05, 0.95)),
+    ]
+    assert measure({"a": draws.ravel()}, 4).iloc[0].tolist() == pytest.approx(np.array(expected))
