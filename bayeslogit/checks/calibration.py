@@ -86,6 +86,9 @@ def _left_out_bins(fit: Fit, bins: int, seed: int | None) -> Floats:
     # outcome. Each person's place is blurred by the uncertainty of their own prediction instead.
     blur = np.maximum(found.spread, 1e-9) * (1.7 if fit.family.link == "probit" else 1)
     columns = units.count * np.array([np.ones(len(chance)), chance, units.successes])
+    # Predictions that differ by less than their own uncertainty can't fill several bins.
+    spread = np.sqrt(np.cov(scores, aweights=units.count, ddof=0))
+    bins = min(bins, int(1 + 4 * spread / np.average(blur, weights=units.count)))
     blurred = scores + blur * fit.generator("bins", seed).standard_normal(len(scores))
     # One person goes to one bin, by a draw; a row of many is shared out.
     below = [

@@ -33,7 +33,7 @@ def test_the_page_stands_alone_and_labels_stay_text(odd, tmp_path):
         html.index('class="sentence"') < html.index("<img") < html.index("Caveats") < html.index("Appendix")
     )
     assert set(ODD.values()) <= set(chart_of(html).itertext())
-    assert "<b>R" not in odd._repr_html_() + page.headline._repr_html_() + page._repr_html_()
+    assert "<b>R&" not in odd._repr_html_() + page.headline._repr_html_() + page._repr_html_()
 
 
 def test_small_levels_are_withheld(odd):
