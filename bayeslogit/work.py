@@ -37,13 +37,18 @@ def default_cores() -> int:
     return min(os.cpu_count() or 1, 4)
 
 
+def one_blas_thread() -> Any:
+    """A context for small products, on which BLAS's own threads cost far more than they save."""
+    return _libraries().limit(limits=1, user_api="blas")
+
+
 @contextmanager
 def workers(cores: int | None = None) -> Iterator[Mapper]:
     """An ordered ``map`` over threads. BLAS gets one thread, so results don't depend on ``cores``."""
     cores = cores or default_cores()
     pool = ThreadPoolExecutor(cores)
     try:
-        with _libraries().limit(limits=1, user_api="blas"):
+        with one_blas_thread():
             yield pool.map if cores > 1 else map
     finally:
         pool.shutdown(cancel_futures=True)
@@ -52,7 +57,9 @@ def workers(cores: int | None = None) -> Iterator[Mapper]:
 def in_parallel[T, R](work: Callable[[T], R], tasks: Sequence[T], label: str = "Computing") -> Iterator[R]:
     """Results in order, with progress. Only a few tasks run ahead, so results don't pile up in memory."""
     if len(tasks) < 2:
-        yield from map(work, tasks)
+        with one_blas_thread():
+            results = list(map(work, tasks))
+        yield from results
         return
     with workers() as mapper, progress(label, len(tasks)) as bar:
         for batch in batched(tasks, 8 * default_cores()):

@@ -10,10 +10,12 @@ seconds_for <- function(work) unname(system.time(work)["elapsed"])
 if (package == "rstanarm") {
   suppressMessages(library(rstanarm))
   fitter <- if (grouped) stan_glmer else stan_glm
-  seconds <- seconds_for(fit <- fitter(
+  fit_for <- function(iter) fitter(
     formula, data, family = binomial(), prior = normal(0, 1), prior_intercept = normal(0, 1.5),
-    QR = TRUE, cores = 2, refresh = 0, seed = 1
-  ))
+    QR = TRUE, cores = 2, refresh = 0, seed = 1, iter = iter
+  )
+  suppressWarnings(fit_for(10))
+  seconds <- seconds_for(fit <- fit_for(2000))
   draws <- as.array(fit)
   draws <- draws[, , !startsWith(dimnames(draws)[[3]], "b["), drop = FALSE]
 } else {
@@ -24,7 +26,8 @@ if (package == "rstanarm") {
   priors <- prior(normal(0, 1.5), class = Intercept) + prior(normal(0, 1), class = b)
   if (grouped) priors <- priors + prior(exponential(1), class = sd)
   compiled <- suppressMessages(brm(formula, data, bernoulli(), prior = priors, chains = 0, silent = 2))
-  seconds <- seconds_for(fit <- update(compiled, chains = 4, cores = 2, refresh = 0, seed = 1, recompile = FALSE))
+  suppressWarnings(update(compiled, chains = 1, iter = 10, refresh = 0, recompile = FALSE))
+  seconds <- seconds_for(fit <- update(compiled, chains = 4, iter = 2000, cores = 2, refresh = 0, seed = 1, recompile = FALSE))
   draws <- as_draws_array(fit, variable = "^(b|sd|cor)_", regex = TRUE)
 }
 result <- list(seconds = seconds, ess = min(apply(draws, 3, posterior::ess_bulk)))

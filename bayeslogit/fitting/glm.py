@@ -21,7 +21,7 @@ from bayeslogit.model.model import Model, build_model
 from bayeslogit.priors.distributions import Distribution
 from bayeslogit.priors.matching import Assignment, Target
 from bayeslogit.results import html_block, html_table
-from bayeslogit.work import workers
+from bayeslogit.work import one_blas_thread
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,7 +99,7 @@ def glm(formula: str, data: Any, family: Family = BERNOULLI, success: Any = None
             "maximum-likelihood estimate exists. Use brm(), whose priors keep the answer finite."
         )
     del centred
-    with workers():
+    with one_blas_thread():
         coefficients, root, best = _maximise(model, predictors, model.column_means)
         ones = Predictors(
             np.full((1, len(predictors)), float(model.formula.intercept)), predictors.offset, ()

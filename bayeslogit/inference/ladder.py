@@ -117,10 +117,11 @@ def _by_split_hmc(density: Density, job: Job, finish: Callable[[Run], Sample]) -
                 return None
             continue
         sample = finish(trace.run)
-        if (shortfall := _shortfall(sample, job)) <= 1:
+        # At the most thinning, a run that has converged is as good as NUTS would give, and far quicker.
+        if (shortfall := _shortfall(sample, job)) <= 1 or (thin == _MOST_THINNING and sample.diagnostics.ok):
             return sample
         del trace, sample
-        if thin * shortfall > 1.5 * _MOST_THINNING or thin == _MOST_THINNING:
+        if thin == _MOST_THINNING:
             return None
         thin = math.ceil(min(1.3 * thin * shortfall, _MOST_THINNING))
     return None

@@ -18,6 +18,7 @@ from bayeslogit.model.links import LINKS, Family, Link, as_family
 from bayeslogit.model.outcome import Outcome, Response, read_response
 from bayeslogit.model.rows import RowsUsed, read_data
 from bayeslogit.priors.matching import Target
+from bayeslogit.work import one_blas_thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,5 +172,6 @@ def build_model(
     if with_outcome:
         read_response(parsed, outcome, clean)
     model = Model(build_design(parsed, clean), family, outcome, clean, rows)
-    refuse_redundant_columns(model.design, model.predictors.matrix)
+    with one_blas_thread():
+        refuse_redundant_columns(model.design, model.predictors.matrix)
     return model
