@@ -2,7 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: example test lint
+PYTHONS ?= python3.12 python3.13
+
+.PHONY: example test lint docs benchmark studies install-check lowest
 
 example: $(VENV)/installed
 	$(BIN)/python examples/promotion.py
@@ -15,6 +17,27 @@ lint: $(VENV)/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/installed
+	$(BIN)/python tools/api_reference.py
+	$(BIN)/python tools/run_notebooks.py
+
+benchmark: $(VENV)/installed
+	$(BIN)/python -m benchmarks
+
+studies: $(VENV)/installed
+	$(BIN)/python -m benchmarks.sbc
+	$(BIN)/python -m benchmarks.gates 150
+	$(BIN)/python -m benchmarks.check_rates
+
+install-check:
+	tools/install_check.sh $(PYTHONS)
+
+lowest:
+	$(PYTHON) -m venv --clear $(VENV)-lowest
+	$(VENV)-lowest/bin/pip install --quiet uv
+	$(VENV)-lowest/bin/uv pip install --quiet --python $(VENV)-lowest/bin/python --resolution lowest-direct --editable '.[test]'
+	$(VENV)-lowest/bin/python -m pytest -q -n auto
 
 $(VENV)/installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 12) else "bayeslogit needs Python 3.12 or newer, and this is %d.%d: try make PYTHON=python3.12" % sys.version_info[:2])'

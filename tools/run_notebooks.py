@@ -1,0 +1,20 @@
+"""Run the example notebooks and store their output."""
+
+import tempfile
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+
+NOTEBOOKS = sorted((Path(__file__).parents[1] / "examples").glob("*.ipynb"))
+
+
+def run(path):
+    notebook = nbformat.read(path, as_version=4)
+    with tempfile.TemporaryDirectory() as folder:
+        return NotebookClient(notebook, timeout=300, record_timing=False, resources={"metadata": {"path": folder}}).execute()
+
+
+if __name__ == "__main__":
+    for path in NOTEBOOKS:
+        nbformat.write(run(path), path)
