@@ -18,7 +18,8 @@ from benchmarks.workloads import LARGE, TARGETS, WIDE
 
 SCRIPT = """
 import bayeslogit as bl
-fit = bl.brm("promoted ~ scale(customer_rate) + factor(performance)", bl.datasets.salespeople().dropna(), seed=1)
+people = bl.datasets.salespeople().dropna()
+fit = bl.brm("promoted ~ scale(customer_rate) + factor(performance)", people, seed=1)
 str(fit), bl.odds_ratios(fit), bl.pp_check(fit), bl.headline(fit, "performance", 4, 2)
 """
 # rstanarm takes many minutes on crossed and large grouped models, and brms on 100,000 rows.

@@ -37,7 +37,10 @@ def targeted(fit, x, compare):
 
 
 def the_rest(workload, fit, x, folder):
-    """Every other function that works on rows or draws. Those that need a factor or groups get a model with them."""
+    """Every other function that works on rows or draws.
+
+    Those that need a factor or groups get a model with them.
+    """
     data = workload.data.assign(
         side=np.arange(len(workload.data)) % 2 == 0, team=np.arange(len(workload.data)) % 20
     )
@@ -46,21 +49,56 @@ def the_rest(workload, fit, x, folder):
     long = bl.average_epred_draws(fit, at={x: np.linspace(-1, 1, 160)}, newdata=head)
     other = bl.update(fit, f". ~ . - {x}", refresh=0)
     calls = [
-        (bl.get_prior, formula, data), (bl.prior_predictive, formula, data), (bl.glm, formula, data),
-        (bl.prior_baseline, "normal(0, 1.5)"), (bl.scale, data[x]), (bl.factor, data["team"]),
-        (bl.update, fit), (bl.prior_summary, fit), (bl.summary, fit), (bl.fixef, fit), (bl.as_draws_df, fit),
-        (bl.odds_ratios, fit), (bl.plot_odds_ratios, fit), (bl.hypothesis, fit, f"{x} > 0"), (bl.to_bambi, fit),
-        (bl.fitted, fit), (bl.predict, fit), (bl.bayes_R2, fit), (bl.calibration, fit),
-        (bl.posterior_epred, fit, head), (bl.posterior_linpred, fit, head), (bl.posterior_predict, fit, head), (bl.log_lik, fit, head),
-        (bl.add_epred_draws, head, fit), (bl.add_linpred_draws, head, fit), (bl.add_predicted_draws, head, fit),
-        (bl.average_epred_draws, fit, {x: [0, 1]}), (bl.mean_qi, long, ".epred"), (bl.median_qi, long, ".epred"),
-        (bl.median_hdi, long, ".epred"), (bl.compare_levels, long, ".epred", x, "control"),
-        (bl.loo_compare, fit, other), (bl.kfold, fit), (bl.prior_sensitivity, fit), (bl.conditional_effects, fit),
-        (bl.plot_gap, fit, x, 1, 0), (bl.factor_swings, fit), (bl.predict_count, fit, data), (bl.crossover, fit, x),
-        (bl.classification, fit), (bl.report, fit, x, 1, 0), (bl.save, fit, folder / "fit.nc"), (bl.load, folder / "fit.nc"),
-        (bl.ranef, grouped), (bl.coef, grouped), (bl.VarCorr, grouped), (bl.group_rates, grouped, "team"),
-        (bl.spread_draws, grouped, "r_team[team, term]"), (bl.gather_draws, grouped, "r_team[team, term]"),
-    ]  # fmt: skip
+        (bl.get_prior, formula, data),
+        (bl.prior_predictive, formula, data),
+        (bl.glm, formula, data),
+        (bl.prior_baseline, "normal(0, 1.5)"),
+        (bl.scale, data[x]),
+        (bl.factor, data["team"]),
+        (bl.update, fit),
+        (bl.prior_summary, fit),
+        (bl.summary, fit),
+        (bl.fixef, fit),
+        (bl.as_draws_df, fit),
+        (bl.odds_ratios, fit),
+        (bl.plot_odds_ratios, fit),
+        (bl.hypothesis, fit, f"{x} > 0"),
+        (bl.to_bambi, fit),
+        (bl.fitted, fit),
+        (bl.predict, fit),
+        (bl.bayes_R2, fit),
+        (bl.calibration, fit),
+        (bl.posterior_epred, fit, head),
+        (bl.posterior_linpred, fit, head),
+        (bl.posterior_predict, fit, head),
+        (bl.log_lik, fit, head),
+        (bl.add_epred_draws, head, fit),
+        (bl.add_linpred_draws, head, fit),
+        (bl.add_predicted_draws, head, fit),
+        (bl.average_epred_draws, fit, {x: [0, 1]}),
+        (bl.mean_qi, long, ".epred"),
+        (bl.median_qi, long, ".epred"),
+        (bl.median_hdi, long, ".epred"),
+        (bl.compare_levels, long, ".epred", x, "control"),
+        (bl.loo_compare, fit, other),
+        (bl.kfold, fit),
+        (bl.prior_sensitivity, fit),
+        (bl.conditional_effects, fit),
+        (bl.plot_gap, fit, x, 1, 0),
+        (bl.factor_swings, fit),
+        (bl.predict_count, fit, data),
+        (bl.crossover, fit, x),
+        (bl.classification, fit),
+        (bl.report, fit, x, 1, 0),
+        (bl.save, fit, folder / "fit.nc"),
+        (bl.load, folder / "fit.nc"),
+        (bl.ranef, grouped),
+        (bl.coef, grouped),
+        (bl.VarCorr, grouped),
+        (bl.group_rates, grouped, "team"),
+        (bl.spread_draws, grouped, "r_team[team, term]"),
+        (bl.gather_draws, grouped, "r_team[team, term]"),
+    ]
     work = {function.__name__: lambda f=function, a=arguments: f(*a) for function, *arguments in calls}
     return work | {"impact_ratio": lambda: bl.impact_ratio(grouped, "side", favourable=1)}
 

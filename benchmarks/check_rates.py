@@ -67,5 +67,6 @@ if __name__ == "__main__":
             flush=True,
         )
     print(
-        f"\nThe 95% interval covered the true gap in {np.mean([gap_is_covered(seed) for seed in range(count)]):.1%} of {count} workforces."
+        "\nThe 95% interval covered the true gap in "
+        f"{np.mean([gap_is_covered(seed) for seed in range(count)]):.1%} of {count} workforces."
     )

@@ -65,7 +65,9 @@ def one_data_set(sampler, groups, seed, broken):
 
 
 def study(sampler, groups, count, broken=False):
-    """The smallest p-value for uniform ranks, allowing for the number of parameters, and how many data sets the sampler itself took."""
+    """The smallest p-value for uniform ranks, allowing for the number of parameters, and how many data
+    sets the sampler itself took.
+    """
     ranks, own = zip(*(one_data_set(sampler, groups, seed, broken) for seed in range(count)), strict=True)
     bins = [np.bincount(column * 10 // (KEPT + 1), minlength=10) for column in np.transpose(ranks)]
     return min(len(bins) * min(stats.chisquare(counts).pvalue for counts in bins), 1), sum(own)

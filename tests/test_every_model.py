@@ -29,15 +29,29 @@ def test_each_result_has_a_table_a_sentence_and_a_plot(mixed, name):
         list(warnings.filters),
         random.getstate(),
         np.random.get_state()[1].tolist(),
-    )  # noqa: NPY002
+    )
     results = [
-        fit.diagnostics, bl.prior_predictive(formula, data, family=family), bl.pp_check(fit, "stat"),
-        bl.pp_check(fit, "bars_grouped", group=data["g"]), bl.pp_check(fit, "error_binned"), bl.calibration(fit, data),
-        bl.check(fit), bl.loo(fit), bl.kfold(fit, 2), bl.prior_sensitivity(fit, scales=[2]), bl.hypothesis(fit, "hv > 0"),
-        bl.conditional_effects(fit, "x:h"), bl.headline(fit, "h", "v", "u"), bl.headline(fit, "x", 1, 0, by="h"),
-        bl.factor_swings(fit), bl.impact_ratio(fit, "h", favourable=True), bl.predict_count(fit, data, by="f"),
-        bl.crossover(fit, "x"), bl.classification(fit), bl.report(fit, "h", "v", "u", x="x"),
-    ]  # fmt: skip
+        fit.diagnostics,
+        bl.prior_predictive(formula, data, family=family),
+        bl.pp_check(fit, "stat"),
+        bl.pp_check(fit, "bars_grouped", group=data["g"]),
+        bl.pp_check(fit, "error_binned"),
+        bl.calibration(fit, data),
+        bl.check(fit),
+        bl.loo(fit),
+        bl.kfold(fit, 2),
+        bl.prior_sensitivity(fit, scales=[2]),
+        bl.hypothesis(fit, "hv > 0"),
+        bl.conditional_effects(fit, "x:h"),
+        bl.headline(fit, "h", "v", "u"),
+        bl.headline(fit, "x", 1, 0, by="h"),
+        bl.factor_swings(fit),
+        bl.impact_ratio(fit, "h", favourable=True),
+        bl.predict_count(fit, data, by="f"),
+        bl.crossover(fit, "x"),
+        bl.classification(fit),
+        bl.report(fit, "h", "v", "u", x="x"),
+    ]
     for result in results:
         assert len(result.table) and str(result).endswith(".") and "nan" not in str(result).split()
         assert isinstance(result.plot(), Axes) and result._repr_html_()
@@ -47,5 +61,5 @@ def test_each_result_has_a_table_a_sentence_and_a_plot(mixed, name):
         list(warnings.filters),
         random.getstate(),
         np.random.get_state()[1].tolist(),
-    )  # noqa: NPY002
+    )
     pd.testing.assert_frame_equal(data, mixed)

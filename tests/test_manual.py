@@ -13,7 +13,8 @@ from tools import api_reference, run_notebooks
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PRINTS = {
-    "promotion": r"51% for Tier 4 against 21% for Tier 2: a gap of 30 percentage points \(95% interval 1[4-6] to 4[4-6]\)\.\n.*each manager's own",
+    "promotion": r"51% for Tier 4 against 21% for Tier 2: a gap of 30 percentage points "
+    r"\(95% interval 1[4-6] to 4[4-6]\)\.\n.*each manager's own",
     "adding_sales": r"Adding scale\(sales\) earns its place",
     "why_logistic": r"-0\.685",
     "managers": r"The true gap is 21 points",
@@ -55,9 +56,6 @@ def test_notebooks(notebook):
 
 def test_the_api_reference_is_current():
     assert api_reference.TARGET.read_text(encoding="utf-8") == api_reference.build(), "Run make docs."
-
-
-
 
 
 def test_import_is_light_and_a_fit_is_quiet_without_a_compiler(tmp_path):

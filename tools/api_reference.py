@@ -27,13 +27,20 @@ Built from the docstrings by `make docs`. In the examples, `people` is `bl.datas
 def signature(item):
     if inspect.isclass(item):
         return ""
-    bare = [parameter.replace(annotation=parameter.empty) for parameter in inspect.signature(item).parameters.values()]
+    bare = [
+        parameter.replace(annotation=parameter.empty)
+        for parameter in inspect.signature(item).parameters.values()
+    ]
     return str(inspect.Signature(bare))
 
 
 def markdown(item):
     text = inspect.getdoc(item).replace("``", "`").replace("Examples\n--------\n", "")
-    text = re.sub(r"Parameters\n-+\n((?:.+\n)+)", lambda m: re.sub(r"^(\S.*)\n {4}", r"- `\1`: ", m[1], flags=re.M), text)
+    text = re.sub(
+        r"Parameters\n-+\n((?:.+\n)+)",
+        lambda m: re.sub(r"^(\S.*)\n {4}", r"- `\1`: ", m[1], flags=re.M),
+        text,
+    )
     return re.sub(r"^>>> (?s:.*)", lambda m: f"```pycon\n{m[0]}\n```", text, flags=re.M)
 
 
@@ -46,7 +53,11 @@ def build():
         for name, item in list(public.items()):
             if item.__module__.removeprefix("bayeslogit.").startswith(homes):
                 parts.append(f"### {name}\n\n`{name}{signature(item)}`\n\n{markdown(public.pop(name))}\n")
-                result = inspect.getmodule(item).__dict__.get(str(item.__annotations__.get("return"))) if inspect.isfunction(item) else None
+                result = (
+                    inspect.getmodule(item).__dict__.get(str(item.__annotations__.get("return")))
+                    if inspect.isfunction(item)
+                    else None
+                )
                 if inspect.isclass(result) and hasattr(result, "table") and result is not bl.Headline:
                     parts.append(f"The result: {markdown(result)}\n")
     assert not public, f"No section takes {list(public)}."

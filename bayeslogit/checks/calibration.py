@@ -26,7 +26,9 @@ _PEOPLE_IN_BIN = 25
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Calibration(Verdict):
-    """One row for each bin: ``people``, the ``predicted`` and ``observed`` rates, and the band around the first."""
+    """One row for each bin: ``people``, the ``predicted`` and ``observed`` rates, and the band around
+    the first.
+    """
 
     p_value: float
     note: str
@@ -144,7 +146,10 @@ def _judged(totals: Floats, width: float, alpha: float, source: str, as_errors: 
     )
     table = table.sort_values("predicted", ignore_index=True)
     worst = each.argmin()
-    gap = f"people given {percent(predicted[worst])} had a rate of {percent(observed[worst]) if 0 < observed[worst] < 1 else 'all' if observed[worst] else 'none'}"
+    gap = (
+        f"people given {percent(predicted[worst])} had a rate of "
+        f"{percent(observed[worst]) if 0 < observed[worst] < 1 else 'all' if observed[worst] else 'none'}"
+    )
     if p_value >= alpha:
         text = f"The model is calibrated on {source}: its largest miss, where {gap}, is within chance."
     else:
@@ -154,7 +159,10 @@ def _judged(totals: Floats, width: float, alpha: float, source: str, as_errors: 
             else "Look for a missing curve or interaction with check(fit), or a prior that is too tight."
         )
         text = f"The model is not calibrated on {source}: {gap}. {advice}"
-    note = f"From {source}. Each point is a bin of people; {level_name(width)} of points should fall in the band."
+    note = (
+        f"From {source}. Each point is a bin of people; {level_name(width)} of points should fall in the "
+        "band."
+    )
     return Calibration(text, table, p_value >= alpha, p_value, note, as_errors)
 
 

@@ -20,7 +20,9 @@ _DRAWS_FOR_SPREAD = 200
 
 @dataclass(frozen=True)
 class Units:
-    """What is left out, one at a time: ``count`` copies of ``successes`` in ``trials``, from each of ``rows``."""
+    """What is left out, one at a time: ``count`` copies of ``successes`` in ``trials``, from each of
+    ``rows``.
+    """
 
     rows: Ints
     successes: Floats

@@ -146,7 +146,8 @@ def loo(fit: Fit, *, max_refits: int = 20, seed: int | None = None) -> Loo:
     )
     if len(high) > len(worst):
         notes.append(
-            f"That leaves {counted(len(high) - len(worst), 'row')} with a Pareto k above {HIGH_K}, so the estimate is too hopeful. Raise max_refits, or use kfold()."
+            f"That leaves {counted(len(high) - len(worst), 'row')} with a Pareto k above {HIGH_K}, so the "
+            "estimate is too hopeful. Raise max_refits, or use kfold()."
         )
     text, table, elpd, se, parameters, pointwise = _summary(fit, units, left_out, "loo", notes, unsettled)
     return Loo(
@@ -229,8 +230,9 @@ def _summary(
         ["Estimate", "SE"],
     )
     text = (
-        f"On rows that it has not seen, the model scores elpd_{method} = {elpd:,.1f} (SE {se:.1f}), with about "
-        f"{parameters[0]:.1f} effective parameters. Higher is better; loo_compare() sets it against another model."
+        f"On rows that it has not seen, the model scores elpd_{method} = {elpd:,.1f} (SE {se:.1f}), with "
+        f"about {parameters[0]:.1f} effective parameters. Higher is better; loo_compare() sets it against "
+        "another model."
     )
     if unsettled:
         notes = [*notes, f"{counted(unsettled, 'fit')} did not converge, so don't rely on it."]

@@ -74,7 +74,8 @@ def loo_compare(*models: Any, **named: Any) -> Comparison:
         len(folded) < len(given) or not all(np.array_equal(item.shares, folded[0].shares) for item in folded)
     ):
         raise BayesLogitError(
-            "K-fold results compare only with others on the same folds. Give each kfold() the same K, group and seed."
+            "K-fold results compare only with others on the same folds. Give each kfold() the same K, "
+            "group and seed."
         )
     results = [item if isinstance(item, CrossValidation) else loo(item) for _, item in given]
     names = kept_apart(
@@ -115,8 +116,9 @@ def _require_same_rows(one: Model, other: Model) -> None:
         )
     if not same:
         raise BayesLogitError(
-            f"These fits have different rows or outcomes ({len(one.data):,} and {len(other.data):,} rows), so "
-            "their scores can't be compared. Drop the rows that either model lacks, keep one order, and refit."
+            f"These fits have different rows or outcomes ({len(one.data):,} and {len(other.data):,} rows), "
+            "so their scores can't be compared. Drop the rows that either model lacks, keep one order, and "
+            "refit."
         )
 
 
@@ -149,7 +151,10 @@ def _sentence(
         return f"Adding {extra} does not earn its place: the gain of {size} is too small to tell from noise."
     if alike and mine.keys() < theirs.keys():
         extra = joined([text for key, text in theirs.items() if key not in mine])
-        return f"Adding {extra} does not earn its place: the simpler model predicts {'better' if clear else 'about as well'}, ahead by {size}."
+        return (
+            f"Adding {extra} does not earn its place: the simpler model predicts "
+            f"{'better' if clear else 'about as well'}, ahead by {size}."
+        )
     if clear:
         return f"“{best_name}” predicts better than “{name}”, by {size}."
     return f"“{best_name}” and “{name}” predict about equally well: they differ by {size}."

@@ -93,11 +93,17 @@ def check(fit: Fit, *, seed: int | None = None) -> Check:
     table = pd.DataFrame(rows, columns=["check", "ok", "p_value", "detail"])
     failed = table[~table["ok"]]
     if failed.empty:
-        text = f"The fit passes all {len(table)} checks. They can't see a variable that is missing from the model."
+        text = (
+            f"The fit passes all {len(table)} checks. They can't see a variable that is missing from the "
+            "model."
+        )
     else:
         text = "\n".join([f"The fit fails {len(failed)} of {len(table)} checks.", *failed["detail"].head(8)])
     if fit.model.formula.weights and not failed.empty:
-        text += "\nWeights are read as counts of people. Survey weights are not counts, and can fail these checks."
+        text += (
+            "\nWeights are read as counts of people. Survey weights are not counts, and can fail these "
+            "checks."
+        )
     if untested:
         text += f" There are too few events to test {joined(untested, 3)}."
     return Check(text, table, failed.empty)
@@ -111,7 +117,10 @@ def _influence(fit: Fit) -> tuple[str, bool, float, str]:
     if not len(rows := np.unique(found.units.rows[(found.pareto_k > HIGH_K) & surprising])):
         return "influential rows", True, np.nan, "No single row pulls the fit away from the rest."
     positions = joined([str(row) for row in np.flatnonzero(fit.model.rows.kept)[rows]])
-    detail = f"The fit leans heavily on {counted(len(rows), 'row')} (position {positions} in the data). Check for typing errors, and refit without them."
+    detail = (
+        f"The fit leans heavily on {counted(len(rows), 'row')} (position {positions} in the data). Check "
+        "for typing errors, and refit without them."
+    )
     return "influential rows", False, np.nan, detail
 
 
@@ -124,7 +133,8 @@ def _separation(fit: Fit) -> tuple[str, bool, float, str]:
     if not names:
         return "separation", True, np.nan, "No predictor splits the outcomes perfectly."
     detail = (
-        f"There is separation: {joined([name for name in names if name != 'Intercept'] or names)} can predict some outcomes "
-        "perfectly, so the size of that effect comes from the prior. Merge rare levels, or see prior_sensitivity(fit)."
+        f"There is separation: {joined([name for name in names if name != 'Intercept'] or names)} can "
+        "predict some outcomes perfectly, so the size of that effect comes from the prior. Merge rare "
+        "levels, or see prior_sensitivity(fit)."
     )
     return "separation", False, np.nan, detail

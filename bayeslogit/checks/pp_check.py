@@ -219,7 +219,8 @@ def _verdict(
         )
         return (
             ok,
-            f"The model {'reproduces' if ok else 'misses'} the {what}: observed {observed}, predicted {middle} ({width} interval {lower} to {upper}).{advice}",
+            f"The model {'reproduces' if ok else 'misses'} the {what}: observed {observed}, predicted "
+            f"{middle} ({width} interval {lower} to {upper}).{advice}",
         )
     # The worst group in the data is set against the worst group in each simulation.
     centre, spread = replicates.mean(axis=1), np.maximum(replicates.std(axis=1), 1e-9)
@@ -233,5 +234,6 @@ def _verdict(
     missed = [names[index] for index in np.argsort(-distances) if distances[index] > limit]
     return (
         False,
-        f"{start}, and further off than chance allows for {joined(missed)}. Try adding that variable to the model.",
+        f"{start}, and further off than chance allows for {joined(missed)}. Try adding that variable to the "
+        "model.",
     )

@@ -80,8 +80,8 @@ def prior_baseline(
         lower, middle, upper = np.quantile(rates, [0.025, 0.5, 0.975])
         lines.append(
             f"Under {name}, the baseline rate is centred on {percent(middle)} and has a 95% chance of lying "
-            f"between {percent(lower)} and {percent(upper)}; {share(np.mean(rates < 0.05))} of the prior is below "
-            f"5% and {share(np.mean(rates > 0.95))} is above 95%."
+            f"between {percent(lower)} and {percent(upper)}; {share(np.mean(rates < 0.05))} of the prior is "
+            f"below 5% and {share(np.mean(rates > 0.95))} is above 95%."
             + (" It piles up at the extremes, so narrow it." if piles_up(rates) else "")
         )
     values = np.array(list(draws.values()))

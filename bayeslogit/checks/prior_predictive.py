@@ -32,7 +32,9 @@ _ROWS = 1500
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PriorPredictive(Verdict):
-    """``draws`` has the three kinds of probability; ``culprits`` are the terms at fault if the check fails."""
+    """``draws`` has the three kinds of probability; ``culprits`` are the terms at fault if the check
+    fails.
+    """
 
     draws: dict[str, Floats]
     culprits: tuple[str, ...]
@@ -102,11 +104,15 @@ def prior_predictive(
     ]
     extreme = share(np.mean((chances < 0.01) | (chances > 0.99)))
     text = (
-        f"The priors {'pass' if ok else 'fail'}: {extreme} of individual probabilities are below 1% or above 99%. "
-        f"They allow a rate of {ranges[0]} at average predictors, and an overall rate of {ranges[1]} (95% intervals)."
+        f"The priors {'pass' if ok else 'fail'}: {extreme} of individual probabilities are below 1% or "
+        f"above 99%. They allow a rate of {ranges[0]} at average predictors, and an overall rate of "
+        f"{ranges[1]} (95% intervals)."
     )
     if ok and np.mean((chances < 0.01) | (chances > 0.99)) > 1 / 3:
-        text += " They heap at one end only, which is right only if you expect an outcome that rare or that common."
+        text += (
+            " They heap at one end only, which is right only if you expect an outcome that rare or that "
+            "common."
+        )
     culprits = [] if ok else _culprits(model, priors, draws)
     if culprits:
         text += f"\nAt fault: {joined([_blame(item) for item in culprits], 4)}. {_advice(culprits[0])}"
@@ -171,7 +177,7 @@ def _advice(item: Assignment) -> str:
         return "Narrow it, to normal(0, 1.5) say, or use prior_from_rate()."
     if item.target.unit > 5 and item.stated:
         return (
-            f"That prior is for one unit of {item.target.coef}, which typically varies by {amount(item.target.unit)}. "
-            "Use scale() in the formula, or a prior in those units."
+            f"That prior is for one unit of {item.target.coef}, which typically varies by "
+            f"{amount(item.target.unit)}. Use scale() in the formula, or a prior in those units."
         )
     return "Their effects add up, so narrow them; prior_from_odds_ratio() helps."

@@ -178,8 +178,8 @@ def _within_levels(fit: Fit, name: str, codes: Ints, chance: Floats) -> Finding:
     worst = each.argmin()
     level = value_label(model.data[name].iloc[(codes == worst).argmax()])
     advice = (
-        f"Level {level} has {events[worst]:,.0f} of {people[worst]:,.0f} where {percent(rates[worst])} is predicted. "
-        f"Widen its prior, or add factor({quote_name(name)}) as a term of its own."
+        f"Level {level} has {events[worst]:,.0f} of {people[worst]:,.0f} where {percent(rates[worst])} is "
+        f"predicted. Widen its prior, or add factor({quote_name(name)}) as a term of its own."
     )
     return Finding("levels", variable_label(model, name), float(min(each.min() * len(each), 1)), advice)
 

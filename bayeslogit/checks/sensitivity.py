@@ -27,7 +27,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sensitivity(Verdict):
-    """One row for each quantity and prior. ``shift`` is in posterior SDs of the fit, and ``ok`` means no conclusion changes."""
+    """One row for each quantity and prior.
+
+    ``shift`` is in posterior SDs of the fit, and ``ok`` means no conclusion changes.
+    """
 
     is_gap: bool
 
@@ -118,11 +121,15 @@ def prior_sensitivity(
         for row in changed.itertuples()
     ]
     text = (
-        f"The conclusion changes with the prior: {joined(changes, 4)}. Report both, and say why you chose yours."
+        f"The conclusion changes with the prior: {joined(changes, 4)}. Report both, and say why you chose "
+        "yours."
         if changes
         else "No conclusion changes under the other priors."
     )
-    text += f" The largest move is {abs(most['shift']):.1f} posterior standard deviations, for {most['quantity']} under “{most['prior']}”."
+    text += (
+        f" The largest move is {abs(most['shift']):.1f} posterior standard deviations, for "
+        f"{most['quantity']} under “{most['prior']}”."
+    )
     if unsettled := [
         f"“{name}”" for name, one in ({"as fitted": fit} | others).items() if not one.diagnostics.ok
     ]:

@@ -72,7 +72,9 @@ def average(population: Population, binned: bool = False) -> Floats:
 
 
 class _Averager:
-    """The linear predictor is a part that no scenario changes plus a shift, which a stratum of people shares."""
+    """The linear predictor is a part that no scenario changes plus a shift, which a stratum of people
+    shares.
+    """
 
     def __init__(self, population: Population, binned: bool) -> None:
         self.request = request = population.request

@@ -121,7 +121,8 @@ def _value(node: Node, known: dict[str, Floats]) -> Any:
     if node.kind == "name":
         if node.value not in known:
             raise BayesLogitError(
-                f"No parameter is called {node.value!r}.{did_you_mean(node.value, known)} fixef(fit) lists them."
+                f"No parameter is called {node.value!r}.{did_you_mean(node.value, known)} fixef(fit) lists "
+                "them."
             )
         return known[node.value].astype(float)
     parts = [_value(child, known) for child in node.children]

@@ -89,8 +89,8 @@ def describe_coefficients(model: Model, per: Any = None) -> dict[str, Contrast]:
     for name, unit in per.items():
         if unit == 0 or not any(atom.variables == [name] and describer.slope(atom) for atom in design.atoms):
             raise BayesLogitError(
-                f"per= needs a unit other than zero, and a predictor that enters as a straight line; {name!r} "
-                "does not. Use headline() to compare two of its values."
+                "per= needs a unit other than zero, and a predictor that enters as a straight line; "
+                f"{name!r} does not. Use headline() to compare two of its values."
             )
     contrasts = {
         column.name: describer.describe(column.product) for column in design.columns if column.product
@@ -119,7 +119,9 @@ class _Describer:
         self.used = [self.atoms[atom] for atom in sorted({atom for term in self.terms for atom in term})]
 
     def slope(self, atom: Atom) -> float:
-        """How much the atom rises with each raw unit of its one variable; zero if it is not a straight line."""
+        """How much the atom rises with each raw unit of its one variable; zero if it is not a straight
+        line.
+        """
         if atom.kind != "number" or len(atom.variables) > 1 or self.model.levels_of(atom.variables[0]):
             return 0.0
         if atom.node.kind == "name":

@@ -22,7 +22,9 @@ from bayeslogit.words import joined
 
 @dataclass(frozen=True, eq=False)
 class Population:
-    """``own`` has the values that people keep, ``scenarios`` those that are set, and ``codes`` each one's subgroup."""
+    """``own`` has the values that people keep, ``scenarios`` those that are set, and ``codes`` each
+    one's subgroup.
+    """
 
     request: Request
     own: pd.DataFrame
@@ -98,7 +100,10 @@ def require_predictor(model: Model, name: Any) -> str:
 def gather_population(
     request: Request, at: Any = None, by: Any = None, newdata: Any = None, one_exposure: bool = False
 ) -> Population:
-    """Check ``at``, ``by`` and ``newdata`` against the model. ``one_exposure`` makes ``at`` set every offset."""
+    """Check ``at``, ``by`` and ``newdata`` against the model.
+
+    ``one_exposure`` makes ``at`` set every offset.
+    """
     model, at = request.fit.model, mapping("at", at, "{'tenure': 5}")
     at_mean, settings = set(), {}
     for name, values in at.items():
@@ -173,7 +178,10 @@ def _settings(model: Model, name: str, values: list[Any]) -> pd.Series:
 def split(
     model: Model, by: Any, newdata: pd.DataFrame | None, argument: str = "by"
 ) -> tuple[pd.DataFrame, Ints]:
-    """The sorted subgroups and each row's. ``by`` is a name, a Series from outside the model, or a list of them."""
+    """The sorted subgroups and each row's.
+
+    ``by`` is a name, a Series from outside the model, or a list of them.
+    """
     frame = model.data if newdata is None else newdata
     is_column = hasattr(by, "dtype") or (
         isinstance(by, list) and len(by) > 8 and len(by) in (len(frame), len(model.rows.kept))
@@ -192,8 +200,9 @@ def split(
                 )
         elif newdata is None and item not in frame.columns:
             raise BayesLogitError(
-                f"The fit holds only the model's own columns, and {item!r} is not one."
-                f"{did_you_mean(item, frame.columns)} Pass the column itself, as in {argument}=data[{item!r}]."
+                f"The fit holds only the model's own columns, and {item!r} is not "
+                f"one.{did_you_mean(item, frame.columns)} Pass the column itself, as in "
+                f"{argument}=data[{item!r}]."
             )
         elif model.levels_of(item):
             columns[item] = read_new_data(frame, model.data, [item])[item].reset_index(drop=True)

@@ -242,7 +242,8 @@ def outside_range(model: Model, frame: pd.DataFrame) -> list[str]:
             if lowest < low - slack or highest > high + slack:
                 reach = lowest if lowest < low - slack else highest
                 found.append(
-                    f"{name} reaches {amount(reach)}, outside the observed range of {amount(low)} to {amount(high)}"
+                    f"{name} reaches {amount(reach)}, outside the observed range of {amount(low)} to "
+                    f"{amount(high)}"
                 )
     return found
 

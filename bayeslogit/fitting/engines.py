@@ -44,7 +44,7 @@ def run_engine(
     cores = cores or default_cores()
     with workers(cores) as mapper, progress("Preparing", 1, shown and not bridge) as bar:
         job = Job(settings.chains, settings.draws, rng, mapper, cores, bar)
-        modes = locate(model, priors, rng, kept)
+        modes = locate(model, priors, rng, kept, job.tick)
         if bridge is None:
             sample = sample_posterior(model, modes, job, SAMPLERS if settings.engine == "auto" else ["NUTS"])
             assert sample is not None

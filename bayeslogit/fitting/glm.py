@@ -26,7 +26,9 @@ from bayeslogit.work import one_blas_thread
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GlmFit:
-    """A result of `glm`, with ``table``, ``null_deviance``, ``deviance``, ``aic`` and their degrees of freedom."""
+    """A result of `glm`, with ``table``, ``null_deviance``, ``deviance``, ``aic`` and their degrees of
+    freedom.
+    """
 
     model: Model
     coefficients: Floats

@@ -125,7 +125,8 @@ def summarise(
         ("Data", f"Number of observations: {len(model.data)}{dropped}"),
         (
             "Draws",
-            f"{settings.chains} chains, each with iter = {settings.iter}; warmup = {settings.warmup}; total post-warmup draws = {len(draws)}",
+            f"{settings.chains} chains, each with iter = {settings.iter}; warmup = {settings.warmup}; total "
+            f"post-warmup draws = {len(draws)}",
         ),
     )
     footer = f"Draws were sampled using {diagnostics.sampler}. {diagnostics}"

@@ -39,7 +39,9 @@ class Bridge(NamedTuple):
 
 
 def build_bridge(model: Model, priors: Sequence[Assignment]) -> Bridge:
-    """Give bambi our design columns under plain names, so that it can't code or transform them differently."""
+    """Give bambi our design columns under plain names, so that it can't code or transform them
+    differently.
+    """
     import bambi
 
     _refuse_what_bambi_lacks(model)

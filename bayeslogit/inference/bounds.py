@@ -71,7 +71,9 @@ class Bounds:
             )
 
     def unconstrained(self, index: int, value: float) -> float:
-        """The point at which one scalar takes a value, or is a modest step inside a bound that is in the way."""
+        """The point at which one scalar takes a value, or is a modest step inside a bound that is in the
+        way.
+        """
         low, high = self._low[index], self._high[index]
         if np.isfinite(high - low):
             return float(logit(np.clip((value - low) / (high - low), 0.02, 0.98)))

@@ -45,12 +45,18 @@ def assess(
     return Sample(draws, diverging, judge(table, chains, sampler, int(diverging.sum()), doubt))
 
 
-def locate(model: Model, priors: Sequence[Assignment], rng: np.random.Generator, kept: Any = None) -> Modes:
+def locate(
+    model: Model,
+    priors: Sequence[Assignment],
+    rng: np.random.Generator,
+    kept: Any = None,
+    tick: Callable[[], object] = lambda: None,
+) -> Modes:
     """The posterior's modes, given all rows, or given the share of each row that is ``kept``."""
     response = model.response if kept is None else model.response.reweighted(kept)
     likelihood = Likelihood(model.predictors, response, model.link, model.column_means)
     widths = [len(term.columns) for term in model.design.groups]
-    return find_modes(likelihood, Parameters(priors, widths, likelihood.group_resolution()), rng)
+    return find_modes(likelihood, Parameters(priors, widths, likelihood.group_resolution()), rng, tick)
 
 
 def doubt_about(modes: Modes, elsewhere: Draws | None = None) -> str:
@@ -81,7 +87,7 @@ def sample_posterior(
     """The first run that passes. NUTS always answers, so None means that it was not among ``samplers``."""
     density = modes.densities[0]
     if not density.blocks and len(modes.densities) == 1:
-        density = whiten(density, job.rng)
+        density = whiten(density, job.rng, job.tick)
 
     def finish(run: Run, sampler: str, doubt: str = "") -> Sample:
         return assess(

@@ -82,7 +82,9 @@ class Likelihood:
         return total
 
     def group_resolution(self) -> list[tuple[float, float]]:
-        """For each varying effect, a typical group's standard error, and how finely their SD shows as a share of it."""
+        """For each varying effect, a typical group's standard error, and how finely their SD shows as a
+        share of it.
+        """
         rate = (self.counts @ (self.sign > 0) + 1) / (self.counts.sum() + 2)
         found: list[tuple[float, float]] = []
         for group in self.groups:

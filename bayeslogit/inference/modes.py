@@ -1,5 +1,6 @@
 """Looking for a second mode, which a heavy-tailed prior at odds with the data can make."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -30,13 +31,18 @@ class Modes(NamedTuple):
     found: int
 
 
-def find_modes(likelihood: Likelihood, parameters: Parameters, rng: np.random.Generator) -> Modes:
+def find_modes(
+    likelihood: Likelihood, parameters: Parameters, rng: np.random.Generator, tick: Callable[[], object]
+) -> Modes:
     """Search from the priors' centres and, where another mode is possible, from fits under weaker priors."""
-    first = find_mode(likelihood, parameters, parameters.start())
-    found = [_settled(at_mode(likelihood, parameters, first), rng)]
+
+    def settled(start: Floats) -> Density:
+        density = at_mode(likelihood, parameters, find_mode(likelihood, parameters, start))
+        return whiten(density, rng, tick) if likelihood.groups else density
+
+    found = [settled(parameters.start())]
     suspects = _suspects(found[0])
-    for start in _other_starts(likelihood, parameters, suspects, rng):
-        density = _settled(at_mode(likelihood, parameters, find_mode(likelihood, parameters, start)), rng)
+    for density in map(settled, _other_starts(likelihood, parameters, suspects)):
         if all(_apart(density, other) for other in found):
             found.append(density)
     if len(found) == 1:
@@ -47,10 +53,6 @@ def find_modes(likelihood: Likelihood, parameters: Parameters, rng: np.random.Ge
     narrowest = np.min([np.linalg.norm(found[index].root, axis=1) for index in order], axis=0)
     culprits = [index for index in suspects if np.ptp(centres[:, index]) > narrowest[index]]
     return Modes([found[index] for index in order], shares[order], culprits or suspects, len(found))
-
-
-def _settled(density: Density, rng: np.random.Generator) -> Density:
-    return whiten(density, rng) if density.likelihood.groups else density
 
 
 def _suspects(density: Density) -> list[int]:
@@ -77,9 +79,7 @@ def _suspects(density: Density) -> list[int]:
     ]
 
 
-def _other_starts(
-    likelihood: Likelihood, parameters: Parameters, suspects: list[int], rng: np.random.Generator
-) -> list[Floats]:
+def _other_starts(likelihood: Likelihood, parameters: Parameters, suspects: list[int]) -> list[Floats]:
     if not suspects:
         return []
 

@@ -88,7 +88,9 @@ class Parameters:
         return Point(free, scalars, simplexes, roots, slopes, scales)
 
     def start(self) -> Floats:
-        """A point with no effects, apart from those whose prior could hold a mode of its own at its centre."""
+        """A point with no effects, apart from those whose prior could hold a mode of its own at its
+        centre.
+        """
         free = np.zeros(self.size)
         for index, item in enumerate(self.scalar_priors):
             centre = item.distribution.centre if item.distribution.convexity else 0.0

@@ -19,7 +19,10 @@ def draw_from_priors(
     rng: np.random.Generator,
     groups: Sequence[int] | None = None,
 ) -> Draws:
-    """Every parameter, with the intercept un-centred as in a fit. ``groups`` draws fewer of each term's groups."""
+    """Every parameter, with the intercept un-centred as in a fit.
+
+    ``groups`` draws fewer of each term's groups.
+    """
     drawn: dict[str, list[Floats]] = {"b": [], "sd": [], "simo": [], "cor": []}
     for item in priors:
         law, size = item.distribution, item.target.size

@@ -26,7 +26,10 @@ def require_a_posterior(model: Model, priors: Sequence[Assignment], kept: Any = 
     response = model.response if kept is None else model.response.reweighted(kept)
     matrix = model.predictors.matrix[flat] - model.column_means[flat, None]
     names = np.array([priors[index].label for index in flat])
-    fix = "A flat prior then leaves no posterior. Use a proper one, such as prior('normal(0, 2.5)'), or the default."
+    fix = (
+        "A flat prior then leaves no posterior. Use a proper one, such as prior('normal(0, 2.5)'), or the "
+        "default."
+    )
     if (collinear := collinear_columns(matrix[:, response.people > 0])).any():
         raise BayesLogitError(f"There is exact collinearity among {listed(names[collinear])}. {fix}")
     # A proper prior on the centred intercept keeps a separated posterior finite only by accident, at a size

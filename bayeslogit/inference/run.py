@@ -25,6 +25,10 @@ class Job:
         """The draws over all chains."""
         return self.chains * self.draws
 
+    def tick(self) -> None:
+        """Show that work goes on, in a stage whose length isn't known."""
+        self.bar.update(0)
+
     def begin(self, stage: str, steps: int) -> None:
         """Start the bar again, without showing it before its delay has passed."""
         self.bar.set_description_str(stage, refresh=False)

@@ -94,7 +94,10 @@ class SplitSampler:
         return errors[0] if len(errors) == 1 else np.concatenate(errors)
 
     def warm_up(self, acceptance: float) -> bool:
-        """Tune the number of steps, and widen directions that prove wide. False if no step is short enough."""
+        """Tune the number of steps, and widen directions that prove wide.
+
+        False if no step is short enough.
+        """
         top, window = len(self.density.centre), max(60, 240 // self.job.chains)
         self.job.begin("Warming up", 20 + window)
         self._tune(acceptance, 20)

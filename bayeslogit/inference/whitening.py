@@ -22,11 +22,11 @@ def at_mode(likelihood: Likelihood, parameters: Parameters, mode: Mode) -> Densi
     )
 
 
-def whiten(density: Density, rng: np.random.Generator, tick: Callable[[], object] = lambda: None) -> Density:
+def whiten(density: Density, rng: np.random.Generator, tick: Callable[[], object]) -> Density:
     """Move the coordinates from the mode to where the mass is.
 
-    Each round is a Newton step on the log density averaged over fixed standard normal points, so skew,
-    cusps and the uncertainty of group effects all count. With groups it alternates with refitting their blocks.
+    Each round is a Newton step on the log density averaged over fixed standard normal points, so skew, cusps
+    and the uncertainty of group effects all count. With groups it alternates with refitting their blocks.
     """
     top, rows = len(density.centre), len(density.likelihood)
     pairs = int(np.clip(200_000 // rows, 8, 32))
@@ -87,8 +87,8 @@ class _GroupFit:
         likelihood, link = density.likelihood, density.likelihood.link
         point = density.parameters.constrain(density.centre[None])
         common = likelihood.eta(point.slopes, None)[0]
-        for _ in range(12):
-            if density.blocks and self._follow(density, common) and _:
+        for refits in range(12):
+            if density.blocks and self._follow(density, common) and refits:
                 break
             weights = likelihood.counts * link.information(self.etas).mean(axis=0)
             pulls = likelihood.counts * link.score(self.etas, likelihood.sign).mean(axis=0)

@@ -24,7 +24,8 @@ _DRESSED_NUMBER = re.compile(rf"\(?[-+−]?{_CURRENCY}? ?[-+−]?[\d.,][\d.,' ]*
 _NUMBER_WITH_UNIT = re.compile(rf"(?:[A-Z]{{3}} |{_CURRENCY})?[-+]?\d[\d.,'’: ]*(?:/?[^\W\d]{{1,8}}\.?)?")
 _DATE = re.compile(
     r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}|\d\d?[- ][^\W\d]{3,9}[- ]\d{2,4}"
-    r"|(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])|\d{0,2}(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[- ]?\d{2,4}"
+    r"|(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])"
+    r"|\d{0,2}(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[- ]?\d{2,4}"
     r"|[^\W\d]{3,9}\.? \d\d?,? \d{4})(?:[ T].*)?"
 )
 _NO_VALUE = re.compile(r"n/?a|n\.a\.|nan|null|none|nil|missing|unknown|tbd|#.*|[-–—.?]+", re.IGNORECASE)

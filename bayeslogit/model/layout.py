@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -69,7 +70,9 @@ def _codings(terms: Sequence[Sequence[int]], is_factor: list[bool], intercept: b
 
 
 def _factor_codings(terms: list[tuple[int, ...]]) -> list[Product]:
-    import bambi
+    # Importing PyMC adds warning filters, which would otherwise outlive this call.
+    with warnings.catch_warnings():
+        import bambi
 
     two_levels = pd.Categorical(["a", "b"], ordered=True)
     stand_in = pd.DataFrame({"y": np.arange(2)} | {f"v{atom}": two_levels for term in terms for atom in term})

@@ -43,7 +43,9 @@ class Model:
 
     @property
     def data_as_given(self) -> pd.DataFrame:
-        """The data for another formula: a number that this one read as a factor or a group is a number again."""
+        """The data for another formula: a number that this one read as a factor or a group is a number
+        again.
+        """
         return self.data.astype(
             {name: self.data[name].cat.categories.dtype for name in self.rows.made_factors}
         )

@@ -56,7 +56,9 @@ def axes(ax: Axes | None, height: float = 4.6) -> Axes:
 
 
 def colours(count: int, ordered: bool = False) -> list[Any]:
-    """A light-to-dark ramp for ordered levels, and otherwise colours that colour-blind readers can tell apart."""
+    """A light-to-dark ramp for ordered levels, and otherwise colours that colour-blind readers can tell
+    apart.
+    """
     if count == 1:
         return [INK]
     if ordered:

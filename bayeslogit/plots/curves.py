@@ -24,7 +24,8 @@ def probability_chart(
 ) -> Axes:
     """Ribbons for a numeric ``x``, and points with bars otherwise.
 
-    ``table`` has ``line``, ``x``, ``estimate``, ``.lower`` and ``.upper``; ``observed`` has ``line``, ``x`` and ``rate``.
+    ``table`` has ``line``, ``x``, ``estimate``, ``.lower`` and ``.upper``; ``observed`` has ``line``, ``x``
+    and ``rate``.
     """
     ax = canvas.axes(ax, 5.0)
     lines, numeric = list(table["line"].unique()), pd.api.types.is_numeric_dtype(table["x"])

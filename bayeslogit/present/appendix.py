@@ -129,7 +129,10 @@ def _public_detail(row: Any, has_small_levels: bool) -> str:
     if row.check == "influential rows":
         return "The fit leans heavily on a few rows of the data."
     if row.check == "separation":
-        return "Some outcomes can be predicted perfectly (separation), so the size of that effect comes from the prior."
+        return (
+            "Some outcomes can be predicted perfectly (separation), so the size of that effect comes from "
+            "the prior."
+        )
     if row.check == "convergence":
         return "The fit has not converged."
     return f"The check for {row.check} failed." if has_small_levels else row.detail

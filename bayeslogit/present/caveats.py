@@ -46,12 +46,16 @@ def _few_events(model: Model, variable: str, values: list[Any]) -> Iterator[str]
             # A bound, not the count, which could give away the outcome of a few people.
             kind = "cases of" if events <= people / 2 else "cases other than"
             found.append(
-                f"fewer than {_FEW_EVENTS * (1 if whom else 2)} {kind} {model.outcome.phrase}{' among those' * bool(whom)}{whom}"
+                f"fewer than {_FEW_EVENTS * (1 if whom else 2)} {kind} "
+                f"{model.outcome.phrase}{' among those' * bool(whom)}{whom}"
             )
             if not whom:
                 break
     if found:
-        yield f"There are few events to go on ({joined(found)}), so the result leans on the priors and could move with more data."
+        yield (
+            f"There are few events to go on ({joined(found)}), so the result leans on the priors and could "
+            "move with more data."
+        )
 
 
 def uneven_drops(model: Model) -> Iterator[str]:
@@ -66,8 +70,8 @@ def uneven_drops(model: Model) -> Iterator[str]:
     if 2 * ndtr(-np.ptp(shares) / error) < 0.05 and np.ptp(shares) > 0.01:
         first, second = (percent(share) if 0 < share < 1 else "all" if share else "none" for share in shares)
         yield (
-            f"Rows were dropped unevenly for missing values: {first} of those with {model.outcome.phrase} and "
-            f"{second} of the rest. The chances shown may be too high or too low."
+            f"Rows were dropped unevenly for missing values: {first} of those with {model.outcome.phrase} "
+            f"and {second} of the rest. The chances shown may be too high or too low."
         )
 
 
@@ -96,10 +100,14 @@ def _unseen_combinations(population: Population) -> Iterator[str]:
                 if unseen > (0.01 if all(discrete) else 0.25):
                     whom = "everyone's" if unseen > 0.995 else f"{percent(unseen)} of people's"
                     found[
-                        f"{setting_label(model, name, value)} with {whom if other in own else 'the chosen'} {variable_label(model, other)}"
+                        f"{setting_label(model, name, value)} with {whom if other in own else 'the chosen'} "
+                        f"{variable_label(model, other)}"
                     ] = None
     if found:
-        yield f"The comparison uses combinations that the data never show ({joined(list(found), 3)}), so it rests on the model's shape there."
+        yield (
+            f"The comparison uses combinations that the data never show ({joined(list(found), 3)}), so it "
+            "rests on the model's shape there."
+        )
 
 
 def _numbers(column: pd.Series) -> Floats:
@@ -168,10 +176,14 @@ def _uneven_spread(model: Model, variable: str, values: list[Any]) -> Iterator[s
             )
         label, unit = variable_label(model, variable), group_label(group)
         if min(ratios) > 1e9:
-            yield f"Each {unit} has only one value of {label}, so this compares {counted(between_df + 1, 'group')} with each other, not people within one."
+            yield (
+                f"Each {unit} has only one value of {label}, so this compares "
+                f"{counted(between_df + 1, 'group')} with each other, not people within one."
+            )
         elif fdtrc(between_df, within_df, max(ratios)) < 0.005:
             yield (
-                f"The mix of {label} is uneven from one {unit} to another, so this gap blends differences between "
-                f"them with differences within them. Add group_mean({quote_name(variable)}, {quote_name(group)}) to the "
-                f"formula to compare within {'each ' + unit if name == group else name}."
+                f"The mix of {label} is uneven from one {unit} to another, so this gap blends differences "
+                f"between them with differences within them. Add group_mean({quote_name(variable)}, "
+                f"{quote_name(group)}) to the formula to compare within "
+                f"{'each ' + unit if name == group else name}."
             )

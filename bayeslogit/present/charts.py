@@ -193,7 +193,8 @@ def conditional_effects(
     conditions: Mapping[str, Any] | None = None,
     width: float = 0.95,
 ) -> ConditionalEffects:
-    """Each predictor's curve as brms draws it: numerics at their mean, factors at their first level, no group effects.
+    """Each predictor's curve as brms draws it: numerics at their mean, factors at their first level, no
+    group effects.
 
     ``effects`` are names or pairs such as ``"x:g"``; ``conditions`` sets other values. That one reference
     person may be unlike anybody, so prefer `plot_probability` for a manager.
@@ -233,7 +234,10 @@ def conditional_effects(
         for name, value in usual.items()
         if name not in given
     ]
-    text = f"Probabilities along {joined(list(curves))}. Apart from the one shown, predictors stand at {joined([*held, *(['the given conditions'] if given else [])])}."
+    text = (
+        f"Probabilities along {joined(list(curves))}. Apart from the one shown, predictors stand at "
+        f"{joined([*held, *(['the given conditions'] if given else [])])}."
+    )
     return ConditionalEffects(
         text + (" Group effects are left out." if model.design.groups else ""),
         table.reset_index("effect").reset_index(drop=True),

@@ -30,8 +30,9 @@ _MISTAKES = ("false_positive", "false_negative")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Classification(Result):
-    """The table has ``sensitivity``, ``specificity``, ``precision``, ``accuracy``, ``baseline_accuracy``, ``auc``
-    and ``brier``. ``confusion`` has what happened in rows (no, yes) and the flag in columns (no, yes).
+    """The table has ``sensitivity``, ``specificity``, ``precision``, ``accuracy``,
+    ``baseline_accuracy``, ``auc`` and ``brier``. ``confusion`` has what happened in rows (no, yes)
+    and the flag in columns (no, yes).
     """
 
     threshold: float
@@ -83,7 +84,10 @@ def classification(
         no = found.units.count - yes
         score = _tied_within_cells(fit, found)
         if shaky := int((found.pareto_k > HIGH_K).sum()):
-            flaw += f" The leave-one-out prediction is shaky for {counted(shaky, 'row')}, so this may be a little hopeful."
+            flaw += (
+                f" The leave-one-out prediction is shaky for {counted(shaky, 'row')}, so this may be a "
+                "little hopeful."
+            )
     else:
         prediction, source = (
             request.on(newdata),
@@ -123,17 +127,21 @@ def classification(
         return f"{size} ({level_name(width)} interval {ends})"
 
     parts = [
-        f"Judged {source}, flagging those whose chance of {event} is {percent(cut)} or more flags {caught + false_alarms:,.0f} of {total:,.0f}."
+        f"Judged {source}, flagging those whose chance of {event} is {percent(cut)} or more flags "
+        f"{caught + false_alarms:,.0f} of {total:,.0f}."
     ]
     parts += [f"It catches {stated('sensitivity')} of the real cases."] if yes.sum() else []
     parts += [f"Of those flagged, {stated('precision')} are real cases."] if caught + false_alarms else []
     parts.append(
-        f"It is right for {stated('accuracy')} of the {who}, against {stated('baseline_accuracy')} from always guessing the commoner outcome."
+        f"It is right for {stated('accuracy')} of the {who}, against {stated('baseline_accuracy')} from "
+        "always guessing the commoner outcome."
     )
     if costs is not None:
         each, missing = _costs(costs)
         parts.append(
-            f"Its mistakes cost {each * false_alarms + missing * missed:,.0f}, against {missing * yes.sum():,.0f} for flagging nobody and {each * no.sum():,.0f} for flagging everybody."
+            f"Its mistakes cost {each * false_alarms + missing * missed:,.0f}, against "
+            f"{missing * yes.sum():,.0f} for flagging nobody and {each * no.sum():,.0f} for flagging "
+            "everybody."
         )
     confusion = pd.DataFrame(counts, ["Did not happen", "Happened"], ["Not flagged", "Flagged"])
     return Classification(" ".join(parts) + flaw, pd.DataFrame(rows, INTERVAL).T, cut, confusion, source)
@@ -162,7 +170,8 @@ def _costs(costs: Any) -> list[float]:
         or min(finite_number("costs", cost) for cost in given) <= 0
     ):
         raise BayesLogitError(
-            f"costs must be two positive numbers, as {{'false_positive': 1, 'false_negative': 5}}, not {costs!r}."
+            f"costs must be two positive numbers, as {{'false_positive': 1, 'false_negative': 5}}, not "
+            f"{costs!r}."
         )
     return [float(cost) for cost in given]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +28,10 @@ _MOST_SENTENCES = 12
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Count(Result):
-    """One row for each group: ``n``, the mean ``estimate``, ``.lower`` and ``.upper``. ``draws`` is groups by draws."""
+    """One row for each group: ``n``, the mean ``estimate``, ``.lower`` and ``.upper``.
+
+    ``draws`` is groups by draws.
+    """
 
     draws: Floats
     labels: tuple[str, ...]
@@ -61,6 +65,7 @@ def predict_count(
     width: float = 0.95,
     outcome: str | None = None,
     who: str = "people",
+    labels: Mapping[Any, str] | None = None,
     period: str | None = None,
     force: bool = False,
     **options: Any,
@@ -74,9 +79,9 @@ def predict_count(
     """
     prediction, width = Request(fit, **options).on(newdata), proportion("width", width)
     groups, codes = split(fit.model, by, None if newdata is None else prediction.given)
-    words, flaw = Wording(fit.model, outcome, who, period=period), gate(fit, force)
+    words, flaw = Wording(fit.model, outcome, who, labels, period), gate(fit, force)
     draws, sizes = prediction.simulated_totals(codes, len(groups)), np.bincount(codes, prediction.people)
-    summary, labels = mean_and_interval(draws, width), row_labels(groups, words)
+    summary, names = mean_and_interval(draws, width), row_labels(groups, words)
     groups = groups.set_axis(kept_apart(groups.columns, ["n", *INTERVAL]), axis=1)
     table = pd.concat(
         [groups, pd.DataFrame(np.column_stack([sizes, summary]), columns=["n", *INTERVAL])], axis=1
@@ -94,13 +99,13 @@ def predict_count(
     if len(groups.columns) and len(groups) <= _MOST_SENTENCES:
         lines += [
             f"{label}: {claim(row).format(f' of {size:,.0f}')}."
-            for label, size, row in zip(labels, sizes, summary, strict=True)
+            for label, size, row in zip(names, sizes, summary, strict=True)
         ]
     return Count(
         "\n".join(lines),
         table,
         draws,
-        tuple(labels),
+        tuple(names),
         f"Expected cases of {words.event}",
         f"{level_name(width)} interval.{flaw}",
     )

@@ -79,7 +79,8 @@ def crossover(
     model = fit.model
     if model.levels_of(require_predictor(model, variable)) or variable in (at or {}):
         raise BayesLogitError(
-            f"crossover() needs a numeric predictor that is not in at, and {variable!r} is not one. For levels, use headline()."
+            f"crossover() needs a numeric predictor that is not in at, and {variable!r} is not one. For "
+            "levels, use headline()."
         )
     units, words, flaw = (
         Units.of(model, variable, x_units),
@@ -107,7 +108,8 @@ def crossover(
         for middle, low, high, direction, _ in found:
             if np.isnan(low) and np.isnan(high):
                 claims.append(
-                    f"stays so near {target} that the data don't locate a crossing within the observed range of {units.label}"
+                    f"stays so near {target} that the data don't locate a crossing within the observed "
+                    f"range of {units.label}"
                 )
                 continue
             ends = [
@@ -115,7 +117,8 @@ def crossover(
                 for end, side in ((low, "below"), (high, "beyond"))
             ]
             claims.append(
-                f"{direction} past {target} at {units.label} {amount(middle)} ({level_name(width)} interval {ends[0]} to {ends[1]})"
+                f"{direction} past {target} at {units.label} {amount(middle)} ({level_name(width)} interval "
+                f"{ends[0]} to {ends[1]})"
             )
         if not found:
             within = float(((heights.min(axis=0) < 0) & (heights.max(axis=0) > 0)).mean())
@@ -129,8 +132,8 @@ def crossover(
                 )
             ]
             claims = [
-                f"does not pass {target} within the observed range of {units.label}, {amount(x[0])} to {amount(x[-1])}: "
-                f"it {found[0][3]} (the chance that it does pass is {share(within)})"
+                f"does not pass {target} within the observed range of {units.label}, {amount(x[0])} to "
+                f"{amount(x[-1])}: it {found[0][3]} (the chance that it does pass is {share(within)})"
             ]
         among = joined([setting_label(model, name, value) for name, value in keys.items()])
         lines.append(

@@ -47,8 +47,9 @@ class Units:
         # The slack allows for a standardised column that was saved with two decimals.
         if not (step > 0 and np.abs(start + step * values - shown).max() <= 0.01 * shown.std()):
             raise BayesLogitError(
-                f"x_units is not the raw column behind {name!r}: one is not a rescaled copy of the other, row "
-                "for row. Pass the column that was standardised, in the order of the frame given to brm."
+                f"x_units is not the raw column behind {name!r}: one is not a rescaled copy of the other, "
+                "row for row. Pass the column that was standardised, in the order of the frame given to "
+                "brm."
             )
         return cls(label if column.name is None else readable(str(column.name)), start, step)
 
@@ -62,7 +63,8 @@ def sweep(model: Model, name: str, points: int = 41) -> list[Any]:
     if levels := model.levels_of(require_predictor(model, name)):
         if len(levels) > _MOST_LEVELS:
             raise BayesLogitError(
-                f"{name!r} has {len(levels):,} levels, too many to draw. Choose some with at=, or use group_rates()."
+                f"{name!r} has {len(levels):,} levels, too many to draw. Choose some with at=, or use "
+                "group_rates()."
             )
         return list(levels.values)
     column, groups = model.data[name], [f for g in model.design.groupings.values() for f in g.factors]
@@ -125,7 +127,8 @@ def find_curves(
     population = gather_population(request, at | {x: along}, by, newdata, one_exposure=True)
     if (count := len(population.subgroups) * len(population.scenarios) // len(along)) > most_lines:
         raise BayesLogitError(
-            f"That makes {count:,} lines, and more than {most_lines} can't be told apart. Choose some with at=, or band the variable in by=."
+            f"That makes {count:,} lines, and more than {most_lines} can't be told apart. Choose some with "
+            "at=, or band the variable in by=."
         )
     grid = population.grid.iloc[:: len(along)].reset_index(drop=True)
     lines = grid[

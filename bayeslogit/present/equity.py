@@ -32,8 +32,8 @@ _MOST_GROUPS = 60
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ImpactRatio(Result):
-    """One row for each group shown: ``n``, ``favourable``, ``p_below_four_fifths``, and for each of ``raw`` and
-    ``adjusted`` a ``_rate``, ``_gap`` and ``_ratio`` with ``.lower`` and ``.upper``.
+    """One row for each group shown: ``n``, ``favourable``, ``p_below_four_fifths``, and for each of
+    ``raw`` and ``adjusted`` a ``_rate``, ``_gap`` and ``_ratio`` with ``.lower`` and ``.upper``.
     """
 
     reference: Any
@@ -120,8 +120,8 @@ def impact_ratio(
     shown = sizes >= min_n
     if not 2 <= shown.sum() <= len(sizes) <= _MOST_GROUPS:
         raise BayesLogitError(
-            f"{variable!r} has {len(sizes):,} values, of which {shown.sum():,} have {min_n} or more people; it "
-            f"needs 2 to {_MOST_GROUPS} such groups. Band it, or use group_rates() for teams."
+            f"{variable!r} has {len(sizes):,} values, of which {shown.sum():,} have {min_n} or more people; "
+            f"it needs 2 to {_MOST_GROUPS} such groups. Band it, or use group_rates() for teams."
         )
     values, sizes, counts = groups[variable][shown].tolist(), sizes[shown], counts[shown]
     base = (
@@ -150,11 +150,15 @@ def impact_ratio(
     if model.formula.offsets:
         caveats.append("The raw rates mix different lengths of exposure; the adjusted ones do not.")
     caveats.append(
-        "Adjusting for something that is itself unfair, such as a biased rating, hides a gap. This is a description, not a legal verdict."
+        "Adjusting for something that is itself unfair, such as a biased rating, hides a gap. This is a "
+        "description, not a legal verdict."
     )
     good = model.outcome.phrase if wanted else f"anything but {model.outcome.phrase}"
     lines = [
-        f"The favourable outcome is {good}, and the reference group is {value_label(values[base])}. {withheld}".strip()
+        (
+            f"The favourable outcome is {good}, and the reference group is {value_label(values[base])}. "
+            f"{withheld}"
+        ).strip()
         + flaw
     ]
     lines += [
@@ -231,7 +235,7 @@ def _sentence(row: pd.Series, base: pd.Series, conditions: str, width: float) ->
     gap = gap_words(row[_columns("adjusted_gap")].to_numpy(float), decimals, width)
     adjusted = f"{percent(row['adjusted_rate'], decimals)} against {percent(base['adjusted_rate'], decimals)}"
     return (
-        f"{value_label(row.name)}: the raw rate is {raw(row)} against {raw(base)}, {ratio('raw')}; the chance that it is "
-        f"below four fifths is {share(row['p_below_four_fifths'])}. "
+        f"{value_label(row.name)}: the raw rate is {raw(row)} against {raw(base)}, {ratio('raw')}; the "
+        f"chance that it is below four fifths is {share(row['p_below_four_fifths'])}. "
         + sentence(conditions, f"the adjusted rate is {adjusted}, {ratio('adjusted')}: {gap}")
     )

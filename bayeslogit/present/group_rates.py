@@ -28,8 +28,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GroupRates(Result):
-    """From the highest pooled rate down: ``n``, ``events``, ``raw``, ``pooled`` with ``.lower`` and ``.upper``,
-    ``rank`` (1 is highest) with its interval, and ``p_above``, the chance of being above the overall rate.
+    """From the highest pooled rate down: ``n``, ``events``, ``raw``, ``pooled`` with ``.lower`` and
+    ``.upper``, ``rank`` (1 is highest) with its interval, and ``p_above``, the chance of being above
+    the overall rate.
     """
 
     overall: float
@@ -88,7 +89,8 @@ def group_rates(
     )
     if grouping is None:
         raise BayesLogitError(
-            f"{group!r} is not a group in this model.{did_you_mean(group, groupings)} Rates are pooled by a term such as (1 | team)."
+            f"{group!r} is not a group in this model.{did_you_mean(group, groupings)} Rates are pooled by a "
+            "term such as (1 | team)."
         )
     population = gather_population(Request(fit, **options), at, list(grouping.factors))
     if all(chosen.term.grouping is not grouping for chosen in population.request.terms):
@@ -144,9 +146,10 @@ def group_rates(
     ]
     top, conditions = table.iloc[0], population.conditions()
     text = (
-        f"Allowing for chance, the rate of {event} runs from {percent(table['pooled'].min())} to {percent(table['pooled'].max())} by {unit}, "
-        f"around {percent(overall.mean())} overall. Of {len(table):,} groups, {counts[0]} and {counts[1]}. The highest, "
-        f"{table.index[0]}, could rank anywhere from {top['rank.lower']:.0f} to {top['rank.upper']:.0f} ({level_name(width)} interval)."
+        f"Allowing for chance, the rate of {event} runs from {percent(table['pooled'].min())} to "
+        f"{percent(table['pooled'].max())} by {unit}, around {percent(overall.mean())} overall. Of "
+        f"{len(table):,} groups, {counts[0]} and {counts[1]}. The highest, {table.index[0]}, could rank "
+        f"anywhere from {top['rank.lower']:.0f} to {top['rank.upper']:.0f} ({level_name(width)} interval)."
     )
     own = (
         "Groups can differ because their people do."

@@ -49,7 +49,9 @@ _MOST_LINES = 6
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Report(Verdict):
-    """The page is ``html``. ``ok`` says whether the fit passed its checks, and ``path`` where it was written."""
+    """The page is ``html``. ``ok`` says whether the fit passed its checks, and ``path`` where it was
+    written.
+    """
 
     html: str
     headline: Headline
@@ -135,7 +137,10 @@ def report(
         sentence=found.text,
         caveats=found.caveats,
         chart=base64.b64encode(as_svg(draw)).decode(),
-        alt=f"{'Dot' if levels else 'Line'} chart of the chance of {event} by {variable_label(model, x)}{lines}, with intervals. {found.text}",
+        alt=(
+            f"{'Dot' if levels else 'Line'} chart of the chance of {event} by "
+            f"{variable_label(model, x)}{lines}, with intervals. {found.text}"
+        ),
         **details,
     )
     if target is not None:
@@ -175,7 +180,8 @@ def _require_large_cells(
         small.any() for name, small in privacy.small.items() if not model.is_only_a_group(name)
     ):
         raise BayesLogitError(
-            f"swings=True could name a level of fewer than min_n={min_n} people. Merge small levels, or leave it out."
+            f"swings=True could name a level of fewer than min_n={min_n} people. Merge small levels, or "
+            "leave it out."
         )
 
 
@@ -184,6 +190,7 @@ def _writable(path: Any) -> Path:
         with target.open("rb") as existing:
             if _SIGNATURE not in existing.read(500):
                 raise BayesLogitError(
-                    f"{str(path)!r} is not a bayeslogit report, so it won't be overwritten. Choose another name, or delete it."
+                    f"{str(path)!r} is not a bayeslogit report, so it won't be overwritten. Choose another "
+                    "name, or delete it."
                 )
     return target

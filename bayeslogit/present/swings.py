@@ -169,5 +169,8 @@ def _ranking(labels: list[str], swings: Floats) -> str:
     sizes = np.abs(swings)
     chance = float(np.mean(sizes[0] > sizes[1]))
     if chance < _CLEAR:
-        return f"The data don't settle whether {labels[0]} or {labels[1]} matters more (the chance that the first does is {share(chance)})."
+        return (
+            f"The data don't settle whether {labels[0]} or {labels[1]} matters more (the chance that the "
+            f"first does is {share(chance)})."
+        )
     return f"{capitalised(labels[0])} matters more than {labels[1]} (the chance of that is {share(chance)})."

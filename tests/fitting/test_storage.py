@@ -20,7 +20,10 @@ def data(mixed):
 
 @pytest.fixture(scope="module")
 def rich(data):
-    formula = "y | weights(w) ~ bs(z, df = 3) + mo(k) + `unit/région` + group_mean(x, g) + (1 + x | g) + (0 + scale(z) | g) + (1 | h:f)"
+    formula = (
+        "y | weights(w) ~ bs(z, df = 3) + mo(k) + `unit/région` + group_mean(x, g) + (1 + x | g) + (0 + "
+        "scale(z) | g) + (1 | h:f)"
+    )
     return bl.brm(formula, data, prior=bl.prior("exponential(2)", "sd"), success="Left", seed=1, refresh=0)
 
 

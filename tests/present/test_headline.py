@@ -49,12 +49,14 @@ def test_by_gives_each_gap_and_their_difference(multilevel, workforce):
         (
             0.2,
             0.5,
-            r"is 20% for a against 50% for b: 30 percentage points lower \(95% interval 28 to 32 points lower\)\.$",
+            r"is 20% for a against 50% for b: 30 percentage points lower "
+            r"\(95% interval 28 to 32 points lower\)\.$",
         ),
         (
             0.41,
             0.4,
-            r"1 percentage point higher \(95% interval 1 lower to 3 higher\), so the data don't settle the direction\.$",
+            r"1 percentage point higher \(95% interval 1 lower to 3 higher\), "
+            r"so the data don't settle the direction\.$",
         ),
         (0.005, 0.001, r"is 0\.[45]\d% for a against 0\.1\d% for b: a gap of 0\.[34]\d percentage points"),
         (0.999, 0.99, r"is 99\.[89]% for a against 99\.0% for b: a gap of 0\.9 percentage points"),
