@@ -105,7 +105,7 @@ def check(fit: Fit, *, seed: int | None = None) -> Check:
             "checks."
         )
     if untested:
-        text += f" There are too few events to test {joined(untested, 3)}."
+        text += f" Not tested, for too few events or too many pairs: {joined(untested, 3)}."
     return Check(text, table, failed.empty)
 
 

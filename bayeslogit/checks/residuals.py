@@ -5,7 +5,7 @@ With group effects, the variance that they absorb is the pattern's posterior var
 """
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +27,8 @@ _LEAST_VARIANCE = 4.0
 _MOST_CELLS = 400
 _FEW_VALUES = 5
 _DRAWS = 400
+_MOST_PAIRS = 1000
+_CELLS_AT_ONCE = 2_000_000
 
 
 class Finding(NamedTuple):
@@ -47,50 +49,55 @@ class _Pattern(NamedTuple):
 
 def residual_tests(fit: Fit) -> list[Finding]:
     """Every test that this model and data allow."""
-    model, response, link = fit.model, fit.model.response, fit.model.link
-    prediction = Request(fit, ndraws=min(_DRAWS, len(fit.draws))).on()
-    whole = Request(fit).on()
-    eta = whole.predictors.matrix.T @ whole.slopes.mean(axis=1) + (
-        0 if whole.predictors.offset is None else whole.predictors.offset
-    )
-    for rows, effects in zip(whole.predictors.groups, whole.effects, strict=True):
-        eta += (effects.mean(axis=2)[:, rows.codes] * (1 if rows.values is None else rows.values)).sum(axis=0)
+    residuals, levels = _Residuals(fit), _discrete_predictors(fit)
+    findings = [_within_levels(fit, name, codes, residuals.chance) for name, codes in levels.items()]
+    patterns = _patterns(fit, levels, residuals.variance)
+    for batch in itertools.batched(patterns, max(_CELLS_AT_ONCE // len(residuals.chance), 1)):
+        findings.extend(residuals.test(batch))
+    if (pairs := len(levels) * (len(levels) - 1) // 2) > _MOST_PAIRS:
+        findings.append(Finding("pair", f"{pairs - _MOST_PAIRS:,} more pairs", np.nan, ""))
+    return [*findings, *_overdispersion(fit, residuals.values, residuals.variance)]
 
-    def moments(rows: slice) -> Floats:
-        chance = prediction.probability(rows)
-        return np.column_stack([chance.mean(axis=1), (chance * (1 - chance)).mean(axis=1)])
 
-    chance, spread = prediction.stacked(moments).T
-    variance, residuals = response.people * spread, response.events - response.people * chance
-    # The model's score for a coefficient is its column times this, times the residual.
-    absorbed = model.predictors.matrix * (link.score(eta, 1.0) - link.score(eta, -1.0))
-    absorbed = inverse_root((absorbed * variance) @ absorbed.T, floor=1e-11).T @ absorbed
+class _Residuals:
+    def __init__(self, fit: Fit) -> None:
+        model, self.people = fit.model, fit.model.response.people
+        self.prediction = prediction = Request(fit, ndraws=min(_DRAWS, len(fit.draws))).on()
 
-    levels, patterns = _classify(fit, variance)
-    findings = [_within_levels(fit, name, codes, chance) for name, codes in levels.items()]
-    stacked = sparse.vstack(
-        [sparse.csr_array((0, len(chance))), *(pattern.basis for pattern in patterns)], format="csc"
-    )
-    overlap = stacked @ (absorbed * variance).T
-    scores = stacked @ residuals - overlap @ (absorbed @ residuals)
-    by_draw: Floats = np.zeros((len(scores), 2))
-    if model.design.groups and patterns:
+        def moments(rows: slice) -> Floats:
+            chance = model.link.probability(eta := prediction.eta(rows))
+            return np.column_stack(
+                [eta.mean(axis=1), chance.mean(axis=1), (chance * (1 - chance)).mean(axis=1)]
+            )
+
+        eta, self.chance, spread = prediction.stacked(moments).T
+        self.variance, self.values = self.people * spread, model.response.events - self.people * self.chance
+        # The model's score for a coefficient is its column times this, times the residual.
+        columns = model.predictors.matrix - model.column_means[:, None]
+        columns *= model.link.score(eta, 1.0) - model.link.score(eta, -1.0)
+        self.absorbed = inverse_root((columns * self.variance) @ columns.T, floor=1e-11).T @ columns
+
+    def test(self, patterns: Sequence[_Pattern]) -> Iterator[Finding]:
+        stacked = sparse.vstack([pattern.basis for pattern in patterns], format="csc")
+        overlap = stacked @ (self.absorbed * self.variance).T
+        scores = stacked @ self.values - overlap @ (self.absorbed @ self.values)
+        by_draw: Floats = np.zeros((len(scores), 2))
 
         def projected(rows: slice) -> Floats:
-            expected = prediction.probability(rows) * response.people[rows, None]
-            return stacked[:, rows] @ expected - overlap @ (absorbed[:, rows] @ expected)
+            expected = self.prediction.probability(rows) * self.people[rows, None]
+            return stacked[:, rows] @ expected - overlap @ (self.absorbed[:, rows] @ expected)
 
-        by_draw = sum((part for _, part in prediction.stream(projected)), np.zeros((len(scores), 1)))
-    start = 0
-    for pattern in patterns:
-        own = slice(start, start := start + pattern.basis.shape[0])
-        if pattern.basis.shape[0] < 2:
-            findings.append(Finding(pattern.kind, pattern.subject, np.nan, "Too few events to test."))
-            continue
-        full = ((pattern.basis * variance) @ pattern.basis.T).toarray()
-        if (p_value := _score_test(scores[own], full, overlap[own], by_draw[own])) is not None:
-            findings.append(Finding(pattern.kind, pattern.subject, p_value, pattern.advice))
-    return [*findings, *_overdispersion(fit, residuals, variance)]
+        if self.prediction.effects:
+            by_draw = sum((part for _, part in self.prediction.stream(projected)), by_draw[:, :1])
+        end = 0
+        for kind, subject, advice, basis in patterns:
+            own = slice(end, end := end + basis.shape[0])
+            if basis.shape[0] < 2:
+                yield Finding(kind, subject, np.nan, advice)
+                continue
+            full = ((basis * self.variance) @ basis.T).toarray()
+            if (p_value := _score_test(scores[own], full, overlap[own], by_draw[own])) is not None:
+                yield Finding(kind, subject, p_value, advice)
 
 
 def _score_test(scores: Floats, full: Floats, overlap: Floats, by_draw: Floats) -> float | None:
@@ -107,37 +114,37 @@ def _score_test(scores: Floats, full: Floats, overlap: Floats, by_draw: Floats) 
     )
 
 
-def _classify(fit: Fit, variance: Floats) -> tuple[dict[str, Ints], list[_Pattern]]:
-    model, levels, patterns = fit.model, {}, []
-    for name in (name for name in model.settable if not model.is_only_a_group(name)):
-        column, x = model.data[name], quote_name(name)
-        if model.levels_of(name):
-            levels[name] = column.cat.codes.to_numpy().astype(np.intp)
-            continue
-        values, codes = np.unique(column, return_inverse=True)
-        subject = variable_label(model, name)
-        if len(values) <= 2:
-            levels[name] = codes
-        elif len(values) <= _FEW_VALUES:
-            patterns.append(
-                _Pattern("curve", subject, f"Try factor({x}) or mo({x}).", _cells(codes, variance))
-            )
+def _discrete_predictors(fit: Fit) -> dict[str, Ints]:
+    model = fit.model
+    names = [name for name in model.settable if not model.is_only_a_group(name)]
+    return {
+        name: model.data[name].factorize()[0]
+        for name in names
+        if model.levels_of(name) or model.data[name].nunique() <= 2
+    }
+
+
+def _patterns(fit: Fit, levels: dict[str, Ints], variance: Floats) -> Iterator[_Pattern]:
+    model = fit.model
+    for name in (name for name in model.settable if name not in levels and not model.is_only_a_group(name)):
+        (codes, values), x, subject = (
+            model.data[name].factorize(),
+            quote_name(name),
+            variable_label(model, name),
+        )
+        if len(values) <= _FEW_VALUES:
+            yield _Pattern("curve", subject, f"Try factor({x}) or mo({x}).", _cells(codes, variance))
         else:
-            patterns.append(
-                _Pattern(
-                    "curve",
-                    subject,
-                    f"Try bs({x}, df = 4) or poly({x}, 2).",
-                    _hats(column.to_numpy(float), variance),
-                )
+            yield _Pattern(
+                "curve",
+                subject,
+                f"Try bs({x}, df = 4) or poly({x}, 2).",
+                _hats(model.data[name].to_numpy(float), variance),
             )
-    for (a, first), (b, second) in itertools.combinations(levels.items(), 2):
+    for (a, first), (b, second) in itertools.islice(itertools.combinations(levels.items(), 2), _MOST_PAIRS):
         subject = f"{variable_label(model, a)} and {variable_label(model, b)}"
         cells = _cells(number_rows([first, second], len(first))[0], variance)
-        patterns.append(
-            _Pattern("pair", subject, f"Try the interaction {quote_name(a)}:{quote_name(b)}.", cells)
-        )
-    return levels, patterns
+        yield _Pattern("pair", subject, f"Try the interaction {quote_name(a)}:{quote_name(b)}.", cells)
 
 
 def _cells(codes: Ints, variance: Floats) -> Any:

@@ -48,12 +48,8 @@ def build_bridge(model: Model, priors: Sequence[Assignment]) -> Bridge:
     design, predictors = model.design, model.predictors
     typed = [model.outcome.name, *design.coefficient_names, *design.groupings]
     typed += [f"{term.columns[0].name}_by_{term.grouping.name}" for term in design.groups]
-    plain = iter(
-        kept_apart(
-            (re.sub(r"^(?![A-Za-z])|\W", "_", name, flags=re.ASCII).lstrip("_") for name in typed), [""]
-        )
-    )
-    plain = iter(kept_apart((name if name[:1].isalpha() else f"x{name}" for name in plain), _RESERVED))
+    cleaned = (re.sub(r"\W", "_", name, flags=re.ASCII).strip("_") for name in typed)
+    plain = iter(kept_apart((name if name[:1].isalpha() else f"x{name}" for name in cleaned), _RESERVED))
     outcome = next(plain)
     frame: dict[str, Any] = {outcome: model.response.successes.astype(int)}
     coefficients = [next(plain) for _ in design.columns]
@@ -141,19 +137,25 @@ def _prior(law: Distribution) -> Any:
 
 def sample_with_bambi(model: Model, bridge: Bridge, job: Job, tune: int, shown: bool) -> tuple[Draws, Bools]:
     """Draws from PyMC's NUTS, and which of them diverged."""
-    trace = bridge.model.fit(
-        draws=job.draws,
-        tune=tune,
-        chains=job.chains,
-        cores=job.cores,
-        inference_method="pymc",
-        # The default jitter strands chains where bambi clips the probability, if a predictor is in raw units.
-        init="adapt_diag",
-        random_seed=int(job.rng.integers(2**31)),
-        nuts={"target_accept": 0.95 if bridge.groups else 0.9},
-        progressbar=shown,
-        compute_convergence_checks=False,
-    )
+    try:
+        trace = bridge.model.fit(
+            draws=job.draws,
+            tune=tune,
+            chains=job.chains,
+            cores=job.cores,
+            inference_method="pymc",
+            # The default jitter strands chains where bambi clips probabilities, given raw units.
+            init="adapt_diag",
+            random_seed=int(job.rng.integers(2**31)),
+            nuts={"target_accept": 0.95 if bridge.groups else 0.9},
+            progressbar=shown,
+            compute_convergence_checks=False,
+        )
+    except ValueError as error:
+        # This is what Ctrl-C becomes during PyMC's tuning.
+        if "Not enough samples" in str(error):
+            raise KeyboardInterrupt from None
+        raise
     posterior = trace["posterior"]
     if (posterior.sizes["chain"], posterior.sizes["draw"]) != (job.chains, job.draws):
         # PyMC turns Ctrl-C into a shorter trace.
