@@ -80,7 +80,7 @@ class _Proposal:
             logs.append(np.log(share) + constant - volume - (df + size) / 2 * np.log1p(squares / df))
 
         rows = len(first.likelihood)
-        batches = slices(count, int(np.clip(1_000_000 // rows, 64, 256)))
+        batches = slices(count, 128 if rows > 5000 else 256)
         job.begin("Sampling", len(batches))
         heights = []
         mapper = job.map if rows * count > 2_000_000 else map

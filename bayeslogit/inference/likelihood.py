@@ -29,7 +29,7 @@ class Likelihood:
         merged, failed = np.nonzero(totals > 0)
         rows = predictors.take(first[merged])
         self.link, self.offset, self.groups = link, rows.offset, rows.groups
-        self.matrix = np.ascontiguousarray(rows.matrix)
+        self.matrix = rows.matrix
         self.matrix -= means[:, None]
         self.sign = 1.0 - 2 * failed
         self.counts = totals[merged, failed]

@@ -42,6 +42,8 @@ def _is_number_dtype(column: pd.Series) -> bool:
 
 
 def _native_numbers(column: pd.Series) -> pd.Series:
+    if column.dtype == np.float64:
+        return column
     if is_integer_dtype(column) and not column.hasnans and column.abs().max() < 2**63:
         return column.astype(np.int64)
     return pd.Series(column.to_numpy(float, na_value=np.nan), index=column.index, name=column.name)

@@ -110,7 +110,8 @@ class Predictors:
     def take(self, rows: Ints | slice) -> "Predictors":
         """The same arrays in fewer rows."""
         offset = None if self.offset is None else self.offset[rows]
-        return Predictors(self.matrix[:, rows], offset, tuple(group.take(rows) for group in self.groups))
+        matrix = self.matrix[:, rows] if isinstance(rows, slice) else self.matrix.take(rows, axis=1)
+        return Predictors(matrix, offset, tuple(group.take(rows) for group in self.groups))
 
     def distinct_rows(self, *also: Floats | Ints) -> tuple[Ints, Ints]:
         """Number the rows, giving one number to those that are equal here and in ``also``."""
