@@ -39,20 +39,19 @@ def check_fails(case, seed, n=1500):
     return not bl.check(bl.brm(formula, data, seed=seed, refresh=0, cores=1)).ok
 
 
-def gap_is_covered(seed):
+WORKFORCE = "promoted ~ factor(performance) + tenure + gender + department + (1 | manager_id)"
+# Managers who promote more rate higher and have fewer women, so the right model has both group means.
+WITHIN = f"{WORKFORCE} + group_mean(performance, manager_id) + group_mean(gender, manager_id)"
+
+
+def gap_is_covered(seed, formula=WITHIN):
     """Whether the interval for tier 4 against tier 2 holds the true gap in one simulated workforce."""
     staff = bl.datasets.simulated_workforce(1000, seed)
     effects = staff.attrs["true_effects"]
     tiers = np.array([np.nan, 0, *(effects[f"performance{tier}"] for tier in (2, 3, 4))])
     rest = bl.qlogis(staff["true_probability"]) - tiers[staff["performance"]]
     truth = (bl.plogis(rest + tiers[4]) - bl.plogis(rest + tiers[2])).mean()
-    fit = bl.brm(
-        "promoted ~ factor(performance) + tenure + gender + department + (1 | manager_id)",
-        staff,
-        seed=seed,
-        refresh=0,
-        cores=1,
-    )
+    fit = bl.brm(formula, staff, seed=seed, refresh=0, cores=1)
     _, lower, upper = bl.headline(fit, "performance", 4, 2).table.loc["gap"]
     return lower <= truth <= upper
 
@@ -66,7 +65,8 @@ if __name__ == "__main__":
             f"| {case} | {count} | {np.mean([check_fails(case, seed) for seed in range(count)]):.1%} |",
             flush=True,
         )
-    print(
-        "\nThe 95% interval covered the true gap in "
-        f"{np.mean([gap_is_covered(seed) for seed in range(count)]):.1%} of {count} workforces."
-    )
+    print("\n| Model | Workforces | The interval covers the true gap |\n|---|---|---|")
+    for name, formula in {"with group means": WITHIN, "with `(1 \\| manager_id)` alone": WORKFORCE}.items():
+        print(
+            f"| {name} | {count} | {np.mean([gap_is_covered(seed, formula) for seed in range(count)]):.1%} |"
+        )

@@ -19,6 +19,7 @@ def simulated_workforce(n: int = 2000, seed: int = 0) -> pd.DataFrame:
     Teams differ in size and in their mix of genders. Managers who promote more also rate more generously
     and have fewer women, so ignoring managers overstates both the tier gap and the gender gap. The log-odds
     of promotion are exactly linear in the effects in ``.attrs["true_effects"]``, plus the manager's own.
+    To recover them, fit ``(1 | manager_id)`` with a ``group_mean()`` of performance and of gender.
 
     >>> bl.datasets.simulated_workforce(300, seed=1).attrs["true_effects"]["genderWoman"]
     -0.3

@@ -18,7 +18,7 @@ from bayeslogit.fitting.fit import Fit
 from bayeslogit.model.atoms import kept_apart
 from bayeslogit.present.wording import INTERVAL, Wording, gate, row_labels
 from bayeslogit.results import Result
-from bayeslogit.words import joined, level_name
+from bayeslogit.words import capitalised, joined, level_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -98,7 +98,7 @@ def predict_count(
     lines = [f"{cohort}{' under ' + joined(typical) if typical else ''}, expect {total}.{flaw}"]
     if len(groups.columns) and len(groups) <= _MOST_SENTENCES:
         lines += [
-            f"{label}: {claim(row).format(f' of {size:,.0f}')}."
+            f"{capitalised(label)}: {claim(row).format(f' of {size:,.0f}')}."
             for label, size, row in zip(names, sizes, summary, strict=True)
         ]
     return Count(
