@@ -15,8 +15,9 @@ from bayeslogit.errors import BayesLogitError, did_you_mean, listed
 
 type Level = bool | int | float | str
 
-_INVISIBLE = str.maketrans("", "", "\ufeff\u200b")
+_INVISIBLE = str.maketrans("", "", "\0\ufeff\u200b")
 _WHOLE_WITH_POINT = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
+_FINAL_STOP = re.compile(r"(?<=[^\W\d])\.$")
 _TRUTH = {"true": "1", "false": "0", "1": "true", "0": "false"}
 
 
@@ -43,7 +44,7 @@ def label_of(value: Any) -> str:
 
 def key_of(value: Any) -> str:
     """What two spellings of one level have in common."""
-    label = label_of(value).casefold()
+    label = _FINAL_STOP.sub("", unicodedata.normalize("NFKC", label_of(value)).casefold())
     whole = _WHOLE_WITH_POINT.fullmatch(label)
     return whole[1] if whole else label
 

@@ -31,6 +31,9 @@ SAME_AS_CLEAN = {
     "booleans as objects": lambda d: d.assign(y=(d.y == 1).astype(object)),
     "numbers as text": lambda d: d.assign(z=d.z.map(" {!r} ".format)),
     "levels in other case": lambda d: d.assign(f=spelt(d.f, str, str, str, lambda s: s.upper() + "\xa0")),
+    "levels with a full stop or in wide letters": lambda d: d.assign(
+        f=spelt(d.f, str, str, str, "{}.".format, lambda s: chr(ord(s) + 0xFEE0))
+    ),
     "levels as floats and text": lambda d: d.assign(k=spelt(d.k, float, str)),
     "unused levels": lambda d: d.assign(f=pd.Categorical(d.f, ["unused", "a", "b", "c"], ordered=True)),
     "duplicated index": lambda d: d.set_axis([0] * len(d)),
