@@ -87,3 +87,13 @@ def test_conditional_effects_follow_brms(multilevel, workforce):
     assert table["estimate"].tolist() == pytest.approx(
         bl.fitted(multilevel, grid, re_formula="NA")["Estimate"].tolist(), abs=1e-5
     )
+
+
+def test_the_ends_of_a_correct_spline_are_not_called_outliers():
+    failures = 0
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=500)
+        fit = bl.brm("y ~ bs(x, df = 5)", {"x": x, "y": rng.random(500) < bl.plogis(x)}, seed=seed, refresh=0)
+        failures += not bl.check(fit).table.set_index("check").loc["influential rows", "ok"]
+    assert failures <= 1
