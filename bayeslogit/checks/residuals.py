@@ -116,17 +116,16 @@ def _score_test(scores: Floats, full: Floats, overlap: Floats, by_draw: Floats) 
 
 def _discrete_predictors(fit: Fit) -> dict[str, Ints]:
     model = fit.model
-    names = [name for name in model.settable if not model.is_only_a_group(name)]
     return {
         name: model.data[name].factorize()[0]
-        for name in names
+        for name in model.measures
         if model.levels_of(name) or model.data[name].nunique() <= 2
     }
 
 
 def _patterns(fit: Fit, levels: dict[str, Ints], variance: Floats) -> Iterator[_Pattern]:
     model = fit.model
-    for name in (name for name in model.settable if name not in levels and not model.is_only_a_group(name)):
+    for name in (name for name in model.measures if name not in levels):
         (codes, values), x, subject = (
             model.data[name].factorize(),
             quote_name(name),

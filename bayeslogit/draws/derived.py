@@ -18,7 +18,7 @@ _FEW_VALUES = 12
 
 def refuse_derived(model: Model, chosen: Collection[str], varying: Collection[str]) -> None:
     """Raise if a ``chosen`` variable is tied to one that is not, or a ``varying`` one to one that is held."""
-    names = [name for name in model.settable if not model.is_only_a_group(name)]
+    names = model.measures
     movement = {name: (name in chosen) + (name in varying) for name in names}
     if len(set(movement.values())) < 2:
         return

@@ -9,8 +9,8 @@ from bayeslogit.arguments import finite_number, mapping, proportion
 from bayeslogit.draws.labels import group_label, is_standardised, value_label, variable_label
 from bayeslogit.draws.population import require_predictor
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.fitting.fit import Fit, as_fit
-from bayeslogit.fitting.glm import GlmFit
+from bayeslogit.fitting.fit import Fit
+from bayeslogit.fitting.glm import GlmFit, model_of
 from bayeslogit.model.atoms import Atom
 from bayeslogit.model.layout import Product
 from bayeslogit.model.model import Model
@@ -48,7 +48,7 @@ def odds_ratios(
     >>> bl.odds_ratios(fit, per={"customer_rate": 1})["term"].tolist()[:2]
     ['customer rate: per 1', 'performance: 2 vs 1']
     """
-    model, width = (fit if isinstance(fit, GlmFit) else as_fit(fit)).model, proportion("width", width)
+    model, width = model_of(fit), proportion("width", width)
     if model.family.link != "logit":
         raise BayesLogitError(
             f"Under the {model.family.link} link a coefficient is not a log odds ratio: the ratio differs "

@@ -8,7 +8,7 @@ import pandas as pd
 from bayeslogit.arrays import Floats, slices
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit, as_fit
-from bayeslogit.fitting.glm import GlmFit
+from bayeslogit.fitting.glm import GlmFit, model_of
 from bayeslogit.fitting.inference_data import effects_by_grouping
 from bayeslogit.fitting.printout import Summary, estimate_columns, estimate_table, estimates
 from bayeslogit.model.design import Grouping
@@ -25,7 +25,7 @@ def summary(fit: Fit | GlmFit, width: float = 0.95) -> Summary | GlmFit:
 
 def nobs(fit: Fit | GlmFit) -> int:
     """The number of rows used."""
-    return len((fit if isinstance(fit, GlmFit) else as_fit(fit)).model.data)
+    return len(model_of(fit).data)
 
 
 def fixef(fit: Fit | GlmFit, width: float = 0.95) -> pd.DataFrame:

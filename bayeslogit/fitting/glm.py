@@ -10,6 +10,7 @@ from scipy.special import ndtr, ndtri, xlogy
 
 from bayeslogit.arrays import Floats
 from bayeslogit.errors import BayesLogitError, listed
+from bayeslogit.fitting.fit import as_fit
 from bayeslogit.fitting.printout import estimate_columns
 from bayeslogit.inference.likelihood import Likelihood
 from bayeslogit.inference.newton import find_mode
@@ -78,6 +79,11 @@ class GlmFit:
     def _repr_html_(self) -> str:
         above, below = map(escape, self._lines())
         return html_block(f"<pre>{above}</pre>{html_table(self.table, None)}<pre>{below}</pre>")
+
+
+def model_of(fit: Any) -> Model:
+    """The model of a result of `glm` or of `brm`."""
+    return (fit if isinstance(fit, GlmFit) else as_fit(fit)).model
 
 
 def glm(formula: str, data: Any, family: Family = BERNOULLI, success: Any = None) -> GlmFit:

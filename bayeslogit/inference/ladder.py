@@ -1,6 +1,5 @@
 """Trying the samplers from the cheapest up, until one gives draws that pass its gate."""
 
-import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -140,18 +139,17 @@ def _is_smooth(trace: Trace) -> bool:
 
 def _by_nuts(density: Density, job: Job, finish: Callable[[Run], Sample]) -> Sample:
     settings, thin = [(250, 0.85), (600, 0.95), (1000, 0.995)], 1
-    for attempt in itertools.count():
-        tune, acceptance = settings[0]
-        sample = finish(sample_nuts(density, job, tune, acceptance, thin))
+    for attempt in range(2):
+        sample = finish(sample_nuts(density, job, *settings[0], thin))
         shortfall = _shortfall(sample, job)
-        if attempt == 2 or (shortfall <= 1 and not sample.diverging.any()) or sample.diagnostics.doubt:
+        if (shortfall <= 1 and not sample.diverging.any()) or sample.diagnostics.doubt:
             return sample
         if sample.diverging.any() or attempt == 0:
             settings.pop(0)
         if shortfall > 1:
             thin = math.ceil(min(1.3 * thin * shortfall, 4))
         del sample
-    raise AssertionError("The third attempt always returns.")
+    return finish(sample_nuts(density, job, *settings[0], thin))
 
 
 def _shortfall(sample: Sample, job: Job) -> float:

@@ -77,14 +77,16 @@ class Model:
             dict.fromkeys([*names, *(name for group in self.formula.groups for name in group.factors)])
         )
 
-    def is_only_a_group(self, name: str) -> bool:
-        """Whether a predictor is an id that effects vary by, and nothing else."""
-        return name in self.settable and name not in self._measures
-
     @cached_property
-    def _measures(self) -> set[str]:
-        names = {name for atom in self.design.atoms if atom.kind != "group_mean" for name in atom.variables}
-        return names | set(self.formula.exposures)
+    def measures(self) -> list[str]:
+        """Those that are more than an id that effects vary by."""
+        atoms = [atom for atom in self.design.atoms if atom.kind != "group_mean"]
+        names = {*(name for atom in atoms for name in atom.variables), *self.formula.exposures}
+        return [name for name in self.settable if name in names]
+
+    def is_only_a_group(self, name: str) -> bool:
+        """Whether a predictor is such an id, and nothing else."""
+        return name in self.settable and name not in self.measures
 
     def levels_of(self, name: str) -> Levels | None:
         """A column's levels, or None if it is numeric."""

@@ -79,11 +79,7 @@ def _unseen_combinations(population: Population) -> Iterator[str]:
     model, scenarios = population.request.fit.model, population.scenarios.head(24)
     chosen = [name for name in scenarios if not model.is_only_a_group(name)]
     present = model.response.people > 0
-    data = {
-        name: _numbers(model.data[name])[present]
-        for name in model.settable
-        if not model.is_only_a_group(name)
-    }
+    data = {name: _numbers(model.data[name])[present] for name in model.measures}
     own = {name: _numbers(population.own[name]) for name in population.own if name in data}
     found: dict[str, None] = {}
     for name in chosen:

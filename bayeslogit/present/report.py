@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
 _SIGNATURE = b'<meta name="generator" content="bayeslogit">'
 _SHARED_WITH_CHART = (
+    "by",
     "newdata",
     "re_formula",
     "width",
@@ -114,7 +115,7 @@ def report(
     if x != variable:
         everyone = privacy.shown(variable) if model.levels_of(variable) and "by" not in arguments else []
         settings[variable] = everyone if 2 <= len(everyone) <= _MOST_LINES else [versus, level]
-    shared = {name: arguments[name] for name in (*_SHARED_WITH_CHART, "by") if name in arguments}
+    shared = {name: arguments[name] for name in _SHARED_WITH_CHART if name in arguments}
 
     def draw(ax: Axes | None) -> Axes:
         compare = None if x == variable else variable
