@@ -165,3 +165,19 @@ def test_any_hypothesis_is_weighed_or_raises_our_error(fit, text):
             assert np.isfinite(bl.hypothesis(fit, claim).table["Estimate"]).all()
         except bl.BayesLogitError as error:
             assert str(error)
+
+
+@pytest.mark.parametrize(
+    ("add", "array", "column"),
+    [
+        (bl.add_linpred_draws, bl.posterior_linpred, ".linpred"),
+        (bl.add_predicted_draws, bl.posterior_predict, ".prediction"),
+    ],
+)
+def test_long_draws_are_the_arrays_row_after_row(fit, people, add, array, column):
+    assert np.array_equal(add(people.head(3), fit)[column], array(fit, people.head(3)).T.ravel())
+
+
+def test_the_forest_plot_shows_the_odds_ratios(fit):
+    points = bl.plot_odds_ratios(fit).lines[0].get_xdata()
+    assert list(points) == pytest.approx(bl.odds_ratios(fit)["odds_ratio"].tolist())
