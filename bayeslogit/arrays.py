@@ -46,6 +46,18 @@ def sorted_quantiles(ordered: Floats, levels: Any) -> Floats:
         return np.where(below == above, below, below + (above - below) * (places % 1))
 
 
+def as_counts(weights: Floats) -> Floats:
+    """Whole numbers as they are. Fractions can't be counts, so they are scaled to a mean of one."""
+    return weights / weights[weights > 0].mean() if (weights % 1).any() else weights
+
+
+def weighted_sd(values: Floats, weights: Floats) -> float:
+    """The sample standard deviation of the data with each value repeated by its weight."""
+    counts = as_counts(weights)
+    centred = values - np.average(values, weights=counts)
+    return float(np.sqrt(counts @ centred**2 / max(counts.sum() - 1, 1)))
+
+
 def weighted_quantiles(values: Floats, weights: Floats, levels: Any) -> Floats:
     """Type-7 quantiles of the data with each value repeated by its weight."""
     order = np.argsort(values)

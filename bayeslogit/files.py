@@ -1,9 +1,10 @@
 """Paths, and writing a file so that a failure leaves the old one whole."""
 
 import os
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import secrets
+import shutil
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,18 +33,33 @@ def has_content(path: Path) -> bool:
     return path.exists() and path.stat().st_size > 0
 
 
-@contextmanager
-def replacing(target: Path, mode: int | None = None) -> Iterator[Path]:
-    """A draft to write, which then takes the target's place. ``mode`` is for a file that is new."""
+def write_atomically(target: Path, content: bytes | memoryview, mode: int = 0o666) -> None:
+    """Write a draft beside the target, which then takes its place. ``mode`` is for a file that is new."""
+    draft = target.with_name(f".bayeslogit-{secrets.token_hex(8)}")
     try:
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".bayeslogit-") as folder:
-            yield (draft := Path(folder, "draft"))
-            with draft.open("r+b") as handle:
-                os.fsync(handle.fileno())
-            if mode := target.stat().st_mode if target.exists() else mode:
-                draft.chmod(mode)
-            draft.replace(target)
+        replaces = target.exists()
+        with open(draft, "xb", opener=partial(os.open, mode=0o600 if replaces else mode)) as file:
+            if replaces:
+                _copy_access(target, draft)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
     except OSError as error:
         raise BayesLogitError(
             f"Can't write {str(target)!r}: {error.strerror or error}. Choose another place."
         ) from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _copy_access(old: Path, new: Path) -> None:
+    """The same people can read the new file as the old. If its group can't be kept, that is an error."""
+    before, now = old.stat(), new.stat()
+    if before.st_gid != now.st_gid:
+        os.chown(new, -1, before.st_gid)
+    shutil.copystat(old, new)
+    if before.st_uid != now.st_uid:
+        with suppress(PermissionError):  # only an administrator can give a file away
+            os.chown(new, before.st_uid, -1)

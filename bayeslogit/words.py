@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import SupportsFloat
 
 
@@ -61,6 +61,20 @@ def joined(items: Sequence[str], most: int = 6) -> str:
     if len(items) > most:
         items = [*items[: most - 1], f"{len(items) - most + 1} others"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def kept_apart(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
+    """The names, with ``__1``, ``__2``, ... after any that would repeat."""
+    names, used, result = list(names), set(taken), []
+    wanted = set(names)
+    for name in names:
+        unique, copy = name, 0
+        while unique in used or (copy and unique in wanted):
+            copy += 1
+            unique = f"{name}__{copy}"
+        used.add(unique)
+        result.append(unique)
+    return result
 
 
 def readable(column: str) -> str:

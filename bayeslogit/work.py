@@ -37,9 +37,40 @@ def default_cores() -> int:
     return min(os.cpu_count() or 1, 4)
 
 
-def one_blas_thread() -> Any:
+class _OneBlasThread:
+    """BLAS's limit is for the whole process, so the first thread in sets it and the last one out lifts it."""
+
+    def __init__(self) -> None:
+        self._lock, self._users = threading.RLock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limit = _libraries().limit(limits=1, user_api="blas")
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+
+_ONE_BLAS_THREAD = _OneBlasThread()
+
+
+def one_blas_thread() -> _OneBlasThread:
     """A context for small products, on which BLAS's own threads cost far more than they save."""
-    return _libraries().limit(limits=1, user_api="blas")
+    return _ONE_BLAS_THREAD
+
+
+def interruptibly[R](work: Callable[[], R]) -> R:
+    """Run ``work`` in a thread, so that Ctrl-C lands here and not in a callback that would swallow it."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        return pool.submit(work).result()
+    finally:
+        pool.shutdown(wait=False)
 
 
 @contextmanager
@@ -54,15 +85,15 @@ def workers(cores: int | None = None) -> Iterator[Mapper]:
         pool.shutdown(cancel_futures=True)
 
 
-def in_parallel[T, R](work: Callable[[T], R], tasks: Sequence[T], label: str = "Computing") -> Iterator[R]:
+def in_parallel[T, R](work: Callable[[T], R], tasks: Sequence[T], cores: int | None) -> Iterator[R]:
     """Results in order, with progress. Only a few tasks run ahead, so results don't pile up in memory."""
     if len(tasks) < 2:
         with one_blas_thread():
             results = list(map(work, tasks))
         yield from results
         return
-    with workers() as mapper, progress(label, len(tasks)) as bar:
-        for batch in batched(tasks, 8 * default_cores()):
+    with workers(cores) as mapper, progress("Computing", len(tasks)) as bar:
+        for batch in batched(tasks, 8 * (cores or default_cores())):
             for result in mapper(work, batch):
                 bar.update()
                 yield result

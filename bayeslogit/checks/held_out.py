@@ -15,6 +15,9 @@ from bayeslogit.work import progress
 # A row whose largest weight is under this share of their sum gains nothing from smoothing.
 _UNEVEN = 0.01
 _ALWAYS_SMOOTHED = 100
+# With fewer draws there is no tail to fit.
+_FEWEST_TO_SMOOTH = 25
+HIGH_K = 0.7
 _DRAWS_FOR_SPREAD = 200
 
 
@@ -62,8 +65,9 @@ class HeldOut:
 
 def held_out(fit: Fit, people: bool = False) -> HeldOut:
     """Computed once for a fit. Only the rows with the most uneven weights go through ArviZ's PSIS."""
-    key = f"held out {people and fit.model.formula.trials is not None}"
-    if key not in fit.remembered:
+    people = people and fit.model.formula.trials is not None
+
+    def compute() -> HeldOut:
         units, prediction = Units.of(fit.model.response, people), Request(fit).on()
         left_out, in_sample, largest, spread = prediction.stacked(
             lambda span: _unsmoothed(prediction, units, span), len(units.rows)
@@ -71,8 +75,9 @@ def held_out(fit: Fit, people: bool = False) -> HeldOut:
         uneven = np.argsort(-largest)[: max(_ALWAYS_SMOOTHED, int((largest > _UNEVEN).sum()))]
         pareto_k = np.full(len(largest), np.nan)
         left_out[uneven], pareto_k[uneven] = smoothed(prediction, units, uneven)
-        fit.remembered[key] = HeldOut(units, left_out, in_sample, pareto_k, spread)
-    return fit.remembered[key]
+        return HeldOut(units, left_out, in_sample, pareto_k, spread)
+
+    return fit.remember(("held out", people), compute)
 
 
 def _unsmoothed(prediction: Prediction, units: Units, span: slice) -> Floats:
@@ -109,15 +114,19 @@ def smoothed(prediction: Prediction, units: Units, chosen: Ints) -> tuple[Floats
                 units.trials[mine],
             )
             removed = log_lik * np.minimum(units.count[mine], 1)[:, None]
-            log_weights, shapes = np.full(log_lik.shape, -np.log(log_lik.shape[1])), np.zeros(len(mine))
+            log_weights = -removed - logsumexp(-removed, axis=1, keepdims=True)
+            even, shapes = log_weights.max(axis=1) <= np.log(_UNEVEN), np.zeros(len(mine))
             # ArviZ refuses weights that are all equal, as for an outcome that is certain.
-            if (varies := np.ptp(removed, axis=1) > 1e-9).any():
+            varies = np.ptp(removed, axis=1) > 1e-9
+            if log_lik.shape[1] < _FEWEST_TO_SMOOTH:
+                shapes[varies] = np.inf
+            elif varies.any():
                 with np.errstate(all="ignore"):
                     log_weights[varies], shapes[varies] = array_stats.psislw(removed[varies])
             top = (terms := log_weights + log_lik).max(axis=1)
             left_out[span] = np.log(np.exp(terms - top[:, None]).sum(axis=1)) + top
-            # Ties can defeat the Pareto fit. Even weights are then harmless, and uneven ones are not.
-            even = log_weights.max(axis=1) < np.log(max(_UNEVEN, 4 / log_lik.shape[1]))
-            pareto_k[span] = np.where(np.isfinite(shapes), shapes, np.where(even, 0, np.inf))
+            # k is the shape of the tail, whatever its size. Where no draw has real weight it does no harm.
+            shapes[~np.isfinite(shapes)] = np.inf
+            pareto_k[span] = np.where(even & (shapes > HIGH_K), 0, shapes)
             bar.update(len(mine))
     return left_out, pareto_k

@@ -12,7 +12,7 @@ from scipy.special import logsumexp
 
 from bayeslogit.arguments import whole_number
 from bayeslogit.arrays import Floats, Ints
-from bayeslogit.checks.held_out import Units, held_out, smoothed
+from bayeslogit.checks.held_out import HIGH_K, Units, held_out, smoothed
 from bayeslogit.draws.population import split
 from bayeslogit.draws.posterior import surprise
 from bayeslogit.draws.prediction import Request
@@ -25,8 +25,6 @@ from bayeslogit.work import progress
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-HIGH_K = 0.7
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,7 +56,10 @@ class Loo(CrossValidation):
 
     @cached_property
     def pareto_k(self) -> Floats:
-        """Each row's Pareto k, before any refit. Rows that needed no smoothing get theirs on first use."""
+        """Each row's Pareto k, before any refit. Rows that needed no smoothing get theirs on first use.
+
+        A high k means nothing where no draw has over 1% of the weight, so there it is given as 0.
+        """
         found, result = held_out(self.fit), np.zeros(len(self.pointwise))
         shapes = found.pareto_k.copy()
         missing = np.flatnonzero(np.isnan(shapes))

@@ -14,10 +14,9 @@ from bayeslogit.arrays import number_rows
 from bayeslogit.checks.loo import CrossValidation, KFold, loo, total_and_error
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit, as_fit
-from bayeslogit.model.atoms import kept_apart
 from bayeslogit.model.model import Model
 from bayeslogit.results import Result
-from bayeslogit.words import joined
+from bayeslogit.words import joined, kept_apart
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

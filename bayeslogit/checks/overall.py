@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.checks.calibration import calibration
-from bayeslogit.checks.held_out import held_out
-from bayeslogit.checks.loo import HIGH_K
+from bayeslogit.checks.held_out import HIGH_K, held_out
 from bayeslogit.checks.pp_check import pp_check
 from bayeslogit.checks.residuals import Finding, residual_tests
 from bayeslogit.fitting.fit import Fit, as_posterior
+from bayeslogit.model.centring import Centring
 from bayeslogit.model.identifiability import separating_columns
 from bayeslogit.results import Verdict
 from bayeslogit.words import counted, joined
@@ -126,7 +126,7 @@ def _influence(fit: Fit) -> tuple[str, bool, float, str]:
 
 def _separation(fit: Fit) -> tuple[str, bool, float, str]:
     model = fit.model
-    found = separating_columns(model.predictors.matrix - model.column_means[:, None], model.response)
+    found = separating_columns(Centring(model.targets).centre(model.predictors.matrix.copy()), model.response)
     typed = [column.typed for column in model.design.columns]
     typed += [str(atom.node) for atom in model.design.monotonic for _ in atom.suffixes[1:]]
     names = list(dict.fromkeys(name for name, separates in zip(typed, found, strict=True) if separates))

@@ -122,7 +122,7 @@ def pp_check(
         raise BayesLogitError("group= goes with type='bars_grouped' or 'stat_grouped', and those need it.")
     if type == "error_binned":
         return binned_errors(fit, prob, seed)
-    if len(request.chosen) < 10:
+    if ndraws is not None and len(request.chosen) < 10:
         raise BayesLogitError(f"ndraws must be at least 10 to give an interval, not {ndraws}.")
     outcome, response = fit.model.outcome, fit.model.response
     words = [str(word) for word in as_list(labels)] or [
@@ -181,10 +181,9 @@ def pp_check(
 
 def _overall_counts(request: Request) -> Floats:
     """`headline`, `check` and `report` all ask for these, so they are remembered."""
-    key, fit = f"counts {request.ndraws} {request.seed}", request.fit
-    if key not in fit.remembered:
-        fit.remembered[key] = request.on().simulated_totals(np.zeros(len(fit.model.data), dtype=np.intp), 1)
-    return fit.remembered[key].copy()
+    everybody = np.zeros(len(request.fit.model.data), dtype=np.intp)
+    key = ("counts", request.ndraws, request.seed)
+    return request.fit.remember(key, lambda: request.on().simulated_totals(everybody, 1)).copy()
 
 
 def _statistic(request: Request, stat: Any, codes: Ints) -> tuple[Floats, Floats]:

@@ -14,11 +14,11 @@ from bayeslogit.checks.prior_baseline import piles_up
 from bayeslogit.draws.labels import group_label
 from bayeslogit.draws.odds_ratios import describe_coefficients
 from bayeslogit.inference.prior_draws import draw_from_priors
+from bayeslogit.model.centring import Centring
 from bayeslogit.model.design import GroupRows, Predictors
 from bayeslogit.model.linear import Draws, linear_predictor
 from bayeslogit.model.links import BERNOULLI, Family
 from bayeslogit.model.model import Model, build_model
-from bayeslogit.model.outcome import read_trials, read_weights
 from bayeslogit.priors.matching import Assignment, assign_priors
 from bayeslogit.priors.stated import Priors, as_priors
 from bayeslogit.results import Verdict
@@ -78,7 +78,7 @@ def prior_predictive(
     model = build_model(formula, data, family, with_outcome=False)
     priors = assign_priors(model.targets, as_priors(prior))
     rng = np.random.default_rng(0 if seed is None else whole_number("seed", seed, 0))
-    people = read_trials(model.formula, model.data) * read_weights(model.formula, model.data)
+    people = model.people
     rows = (
         np.arange(len(people))
         if len(people) <= _ROWS and not np.ptp(people)
@@ -90,7 +90,7 @@ def prior_predictive(
 
     link, slopes = model.link, draws.slopes
     chances = link.probability(linear_predictor(predictors, slopes.T, draws.effects))
-    middle = model.predictors.matrix.mean(axis=1)
+    middle = model.predictors.matrix @ people / people.sum()
     baseline = slopes @ middle + (0 if predictors.offset is None else predictors.offset.mean())
     rates = {
         "Rate at average predictors": link.probability(baseline),
@@ -134,12 +134,15 @@ def _table(
         return 100 * (model.link.probability(start + high) - model.link.probability(start + low))
 
     rows = [(name, "probability", values) for name, values in rates.items()]
+    centred = Centring(priors).centred(draws.coefficients)
     for name, contrast in describe_coefficients(model).items():
         if np.isfinite(contrast.factor):
-            change = draws.coefficients[:, model.design.coefficient_names.index(name)] * contrast.factor
+            index = model.design.coefficient_names.index(name)
+            change = centred[:, index] * contrast.factor
+            label = ", ".join(filter(None, [contrast.label, priors[index].where]))
             if model.family.link == "logit":
-                rows.append((contrast.label, "odds ratio", np.exp(np.clip(change, -700, 700))))
-            rows.append((contrast.label, "change in points", points(0 * change, change)))
+                rows.append((label, "odds ratio", np.exp(np.clip(change, -700, 700))))
+            rows.append((label, "change in points", points(0 * change, change)))
     spreads = [item.target for item in priors if item.target.class_ == "sd"]
     for target, sds in zip(spreads, draws.sds.T * np.array([t.unit for t in spreads])[:, None], strict=True):
         what = "" if target.coef == "Intercept" else f" in the effect of {target.coef}"
@@ -157,14 +160,13 @@ def _table(
 
 def _culprits(model: Model, priors: tuple[Assignment, ...], draws: Draws) -> list[Assignment]:
     """The priors that move the linear predictor most."""
-    scalars = np.hstack([draws.coefficients, draws.sds])
+    centring = Centring(priors)
+    scalars = np.hstack([centring.centred(draws.coefficients), draws.sds])
     spread = np.array([item.target.unit for item in priors[: scalars.shape[1]]])
     width = len(model.design.columns)
-    matrix = model.predictors.matrix[:width]
-    spread[:width] = np.sqrt(matrix.var(axis=1) + (matrix.mean(axis=1) - model.column_means[:width]) ** 2)
+    matrix = centring.centre(model.predictors.matrix[:width].copy())
+    spread[:width] = np.sqrt(matrix**2 @ model.people / model.people.sum())
     sizes = np.median(np.abs(scalars), axis=0) * spread
-    if model.formula.centred:
-        sizes[0] = np.median(np.abs(scalars[:, 0] + scalars[:, :width] @ model.column_means[:width]))
     return [priors[index] for index in np.argsort(-sizes) if sizes[index] >= 0.6 * sizes.max()]
 
 

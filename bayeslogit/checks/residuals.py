@@ -19,6 +19,7 @@ from bayeslogit.draws.labels import value_label, variable_label
 from bayeslogit.draws.prediction import Request
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.inference.newton import inverse_root
+from bayeslogit.model.centring import Centring
 from bayeslogit.model.syntax import quote_name
 from bayeslogit.words import percent
 
@@ -73,7 +74,7 @@ class _Residuals:
         eta, self.chance, spread = prediction.stacked(moments).T
         self.variance, self.values = self.people * spread, model.response.events - self.people * self.chance
         # The model's score for a coefficient is its column times this, times the residual.
-        columns = model.predictors.matrix - model.column_means[:, None]
+        columns = Centring(model.targets).centre(model.predictors.matrix.copy())
         columns *= model.link.score(eta, 1.0) - model.link.score(eta, -1.0)
         self.absorbed = inverse_root((columns * self.variance) @ columns.T, floor=1e-11).T @ columns
 

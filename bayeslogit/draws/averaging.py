@@ -141,36 +141,35 @@ class _Averager:
         for cell in np.flatnonzero(np.diff(edges) >= _FEWEST_TO_BIN) if self.binned and count > 4 else ():
             rows = slice(edges[cell], edges[cell + 1])
             shift = shifts(np.arange(count) * strata + self.strata[rows.start])
-            if np.ptp(shift) < _MOST_BINS * _BIN_WIDTH:
+            if np.ptp(shift, axis=0).max() < _MOST_BINS * _BIN_WIDTH:
                 totals[self.codes[rows.start]] += self._binned_totals(rows, shift)
                 remaining[rows] = False
 
         left, dtype = np.flatnonzero(remaining), np.float32 if self.binned else float
-        shared = shifts(np.arange(count)).astype(dtype) if strata == 1 else None
+        shared = shifts(np.arange(count)) if strata == 1 else None
 
         def block_totals(span: slice) -> tuple[Ints, Floats]:
             rows = left[span]
-            base = linear_predictor(self.base.take(rows), self.still_slopes, self.effects).astype(
-                dtype, copy=False
-            )
+            base = linear_predictor(self.base.take(rows), self.still_slopes, self.effects)
             present, members = membership(self.codes[rows])
             members = (members * self.weights[rows]).astype(dtype)
             sums = np.empty((len(present), count, base.shape[1]), dtype=dtype)
             for index in range(count):
-                shift = (
-                    shifts(index * strata + self.strata[rows]).astype(dtype, copy=False)
-                    if shared is None
-                    else shared[index]
-                )
-                sums[:, index] = members @ self.link.probability(base + shift)
+                shift = shifts(index * strata + self.strata[rows]) if shared is None else shared[index]
+                # In raw units the two parts can be huge and cancel, so they are added before rounding.
+                sums[:, index] = members @ self.link.probability((base + shift).astype(dtype, copy=False))
             return present, sums
 
-        for _, (present, sums) in stream_blocks(block_totals, len(left), totals.shape[2], count):
+        for _, (present, sums) in stream_blocks(
+            block_totals, len(left), totals.shape[2], self.request.fit.cores, count
+        ):
             totals[present] += sums
 
     def _binned_totals(self, rows: slice, shift: Floats) -> Floats:
         base, weights = self.base.take(rows), self.weights[rows]
         unweighted = bool((weights == 1).all())
+        level = shift.mean(axis=0)
+        shift = shift - level
         # Beyond these ends every scenario's probability is 0 or 1 to five places.
         low, high = -_SATURATED - shift.max(), _SATURATED - shift.min()
         bins = int((high - low) / _BIN_WIDTH) + 2
@@ -183,6 +182,7 @@ class _Averager:
             people, moment = np.zeros((2, size * bins))
             for block in slices(len(base), 768):
                 eta = linear_predictor(base.take(block), slopes, effects)
+                eta += level[draws]
                 np.clip(eta, low, high, out=eta)
                 places = eta * (1 / _BIN_WIDTH)
                 places += starts
@@ -199,4 +199,4 @@ class _Averager:
             )
             return (chances @ people[:, used, None].astype(np.float32))[:, :, 0].T
 
-        return np.hstack(list(in_parallel(for_draws, slices(shift.shape[1], 64))))
+        return np.hstack(list(in_parallel(for_draws, slices(shift.shape[1], 64), self.request.fit.cores)))

@@ -11,7 +11,6 @@ from bayeslogit import limits
 from bayeslogit.arrays import Floats, number_rows
 from bayeslogit.errors import BayesLogitError, listed
 from bayeslogit.inference.prior_draws import draw_effects
-from bayeslogit.model.atoms import new_level_error
 from bayeslogit.model.design import Design, GroupRows, GroupTerm
 from bayeslogit.model.formula import parse_formula
 from bayeslogit.model.levels import key_of
@@ -81,9 +80,7 @@ def with_new_groups(
     numbers, first = number_rows((unseen[name] for name in grouping.factors), len(unseen))
     members = list(unseen.iloc[first].itertuples(index=False, name=None))
     if method is None:
-        raise new_level_error(
-            grouping.name, (m[0] if len(m) == 1 else "_".join(map(str, m)) for m in members)
-        )
+        raise grouping.unseen_error(unseen)
     if len(members) * effects[:, 0].size > limits.ARRAY_CELLS:
         raise BayesLogitError(
             f"{len(members):,} new groups need too much memory. Predict in parts, or set ndraws=."

@@ -197,7 +197,7 @@ class _Describer:
                 1.0,
             )
         if atom.kind == "group_mean":
-            variable, group = atom.node.names()
+            variable, *_, group = atom.node.names()
             whose = f"{group_label(group)}'s"
             if suffix := atom.suffixes[part]:
                 return f"{whose} share of {variable_label(model, variable)} {suffix}: all vs none", 1.0

@@ -8,7 +8,13 @@ import pandas as pd
 
 from bayeslogit import limits
 from bayeslogit.arrays import Floats
-from bayeslogit.draws.prediction import Prediction, Request, trial_columns, warn_if_outside
+from bayeslogit.draws.prediction import (
+    Prediction,
+    Request,
+    refuse_unknown_options,
+    trial_columns,
+    warn_if_outside,
+)
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.fitting.glm import GlmFit
@@ -166,7 +172,9 @@ def fitted(fit: Fit | GlmFit, newdata: Any = None, *, width: float = 0.95, **opt
     (2, 4)
     """
     if isinstance(fit, GlmFit):
-        return _fitted_by_glm(fit, newdata, width, **options)
+        # A glm has no groups and no draws, so the options about those change nothing.
+        refuse_unknown_options(options)
+        return _fitted_by_glm(fit, newdata, width)
     return _row_summaries(expected, Request(fit, **options), newdata, width)
 
 

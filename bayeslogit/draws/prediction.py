@@ -1,6 +1,6 @@
 """Rows and draws made ready for prediction, and streaming over them a block of rows at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -38,10 +38,7 @@ class Request:
     seed: int | None = None
 
     def __new__(cls, *_: Any, **named: Any) -> "Request":
-        for name in named.keys() - (known := cls.__dataclass_fields__.keys()):
-            raise BayesLogitError(
-                f"This function has no argument called {name!r}.{did_you_mean(name, known)} See its help."
-            )
+        refuse_unknown_options(named)
         return super().__new__(cls)
 
     def __post_init__(self) -> None:
@@ -79,7 +76,11 @@ class Request:
         names = design.formula.exposures
         for atom in (design.atoms[index] for index in sorted(common)):
             # Without its group, a group mean is that of a typical group.
-            if atom.kind != "group_mean" or self.re_formula is None or find_column(frame, atom.variables[0]):
+            if (
+                atom.kind != "group_mean"
+                or self.re_formula is None
+                or all(find_column(frame, name) for name in atom.variables)
+            ):
                 names.extend(atom.variables)
         for chosen in self.terms:
             for name in chosen.term.grouping.factors:
@@ -118,6 +119,14 @@ class Request:
             warn_if_outside(model, frame)
         slopes = np.ascontiguousarray(self.draws.slopes.T)
         return Prediction(self, given, replace(common, groups=groups), slopes, effects)
+
+
+def refuse_unknown_options(names: Iterable[str]) -> None:
+    """Raise on an argument that no prediction takes."""
+    for name in set(names) - (known := Request.__dataclass_fields__.keys()):
+        raise BayesLogitError(
+            f"This function has no argument called {name!r}.{did_you_mean(name, known)} See its help."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,7 +193,9 @@ class Prediction:
 
     def stream[T](self, work: Callable[[slice], T], size: int | None = None) -> Iterator[tuple[slice, T]]:
         """Each block of rows with ``work``'s result for it, in order."""
-        return stream_blocks(work, self.shape[0] if size is None else size, self.shape[1])
+        return stream_blocks(
+            work, self.shape[0] if size is None else size, self.shape[1], self.request.fit.cores
+        )
 
     def stacked(self, work: Callable[[slice], Any], size: int | None = None) -> Floats:
         """The results of all blocks, one row after another."""
@@ -210,12 +221,12 @@ def membership(codes: Ints) -> tuple[Ints, Floats]:
 
 
 def stream_blocks[T](
-    work: Callable[[slice], T], rows: int, draws: int, cost: int = 1
+    work: Callable[[slice], T], rows: int, draws: int, cores: int | None, cost: int = 1
 ) -> Iterator[tuple[slice, T]]:
-    """Run ``work`` on blocks of rows that fit the cache, on all cores, with progress."""
+    """Run ``work`` on blocks of rows that fit the cache, with progress."""
     blocks = slices(rows, min(_CELLS_IN_BLOCK // draws, 256))
     tasks = [blocks[span] for span in slices(len(blocks), _BLOCKS_IN_TASK // cost)]
-    for results in in_parallel(lambda task: [(block, work(block)) for block in task], tasks):
+    for results in in_parallel(lambda task: [(block, work(block)) for block in task], tasks, cores):
         yield from results
 
 

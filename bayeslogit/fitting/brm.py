@@ -63,7 +63,7 @@ def brm(
         ``"auto"`` picks the cheapest exact sampler that passes its checks, ``"nuts"`` forces nutpie's
         NUTS, and ``"pymc"`` gives the model to bambi.
     cores
-        Threads to use.
+        Threads to use, for this fit and for everything that is later done with it.
     refresh
         ``0`` hides the progress bar.
     file
@@ -76,11 +76,11 @@ def brm(
     350
     """
     settings = check_settings(chains, iter, warmup, seed, sample_prior, engine)
-    stated = as_priors(prior)
+    stated, cores = as_priors(prior), None if cores is None else whole_number("cores", cores, 1)
     model = build_model(formula, data, family, success)
     if file is not None and (saved := reusable(file, model, stated, settings, any_seed=seed is None)):
         _warn_about(saved)
-        return saved
+        return replace(saved, cores=cores)
     fit = fit_model(model, stated, settings, cores, refresh)
     if file is not None:
         try:
@@ -98,10 +98,14 @@ def fit_model(
     refresh: int | None = None,
 ) -> Fit:
     """Sample a built model, and warn if the result needs care."""
-    cores = None if cores is None else whole_number("cores", cores, 1)
     priors = assign_priors(model.targets, stated)
     fit = Fit(
-        model, stated, priors, settings, *run_engine(model, priors, settings, cores, shown=refresh != 0)
+        model,
+        stated,
+        priors,
+        settings,
+        *run_engine(model, priors, settings, cores, shown=refresh != 0),
+        cores,
     )
     _warn_about(fit)
     return fit
@@ -156,7 +160,7 @@ def update(
         text, old.data_as_given if newdata is None else newdata, family or old.family, success
     )
     if newdata is None:
-        model = replace(model, rows=replace(old.rows, made_factors=model.rows.made_factors))
+        model = old.on_the_same_rows(model)
     elif formula is not None and not (
         len(model.data) == len(old.data)
         and (len(model.rows.kept) != len(old.rows.kept) or np.array_equal(model.rows.kept, old.rows.kept))
@@ -165,6 +169,7 @@ def update(
             f"The rows used have changed: {len(old.data):,} before and {len(model.data):,} now. To compare "
             "the two fits, refit both on the same rows."
         )
+    cores = fit.cores if cores is None else whole_number("cores", cores, 1)
     return fit_model(
         model, carried_over(fit.stated_priors, as_priors(prior), model.targets), chosen, cores, refresh
     )
@@ -172,6 +177,9 @@ def update(
 
 def get_prior(formula: str, data: Any, family: Family = BERNOULLI, prior: Priors = None) -> pd.DataFrame:
     """Each parameter of a model with the prior that it would get, without fitting.
+
+    ``holds`` says where a prior applies if not to the coefficient as reported: the default for ``gender`` in
+    ``gender * year`` is about the gap averaged over the years in the data, not the gap in year 0.
 
     >>> bl.get_prior("promoted ~ factor(performance)", people)["coef"].tolist()
     ['', 'factorperformance2', 'factorperformance3', 'factorperformance4']
@@ -192,7 +200,8 @@ def prior_summary(fit: Fit) -> pd.DataFrame:
 def to_bambi(fit: Fit) -> Any:
     """The unfitted ``bambi.Model`` that ``engine="pymc"`` samples.
 
-    Its data are the fit's design columns, so its coefficients mean exactly what ours do.
+    Its data are the fit's design columns, so its coefficients mean what ours do, with two exceptions. Under
+    default priors a number in an interaction or a power is centred, and with ``trials()`` every column is.
 
     >>> bl.to_bambi(fit).family.name
     'bernoulli'

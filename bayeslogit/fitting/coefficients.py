@@ -11,7 +11,7 @@ from bayeslogit.fitting.fit import Fit, as_fit
 from bayeslogit.fitting.glm import GlmFit, model_of
 from bayeslogit.fitting.inference_data import effects_by_grouping
 from bayeslogit.fitting.printout import Summary, estimate_columns, estimate_table, estimates
-from bayeslogit.model.design import Grouping
+from bayeslogit.model.grouping import Grouping
 
 
 def summary(fit: Fit | GlmFit, width: float = 0.95) -> Summary | GlmFit:

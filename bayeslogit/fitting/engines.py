@@ -66,5 +66,6 @@ def refit(
         fit.stated_priors,
         priors,
         settings,
-        *run_engine(fit.model, priors, settings, shown=kept is None, kept=kept),
+        *run_engine(fit.model, priors, settings, fit.cores, shown=kept is None, kept=kept),
+        fit.cores,
     )

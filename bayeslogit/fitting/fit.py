@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import zlib
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
@@ -22,6 +23,7 @@ from bayeslogit.model.links import Family
 from bayeslogit.model.model import Model
 from bayeslogit.priors.matching import Assignment
 from bayeslogit.priors.stated import Prior
+from bayeslogit.work import one_blas_thread
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,7 +40,8 @@ class Fit:
     draws: Draws
     diverging: Bools
     diagnostics: Diagnostics
-    remembered: dict[str, Any] = field(default_factory=dict, init=False)
+    cores: int | None = None
+    remembered: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         # Leaves caches out of a pickle.
@@ -73,6 +76,13 @@ class Fit:
         """Random numbers for one purpose, from ``seed`` or else from the fit's own."""
         entropy = self.seed if seed is None else whole_number("seed", seed, 0)
         return np.random.default_rng([entropy, zlib.crc32(purpose.encode())])
+
+    def remember[T](self, key: Hashable, compute: Callable[[], T]) -> T:
+        """A result that follows from the fit alone, computed once."""
+        if key not in self.remembered:
+            with one_blas_thread():
+                self.remembered[key] = compute()
+        return self.remembered[key]
 
     def summary(self, width: float = 0.95) -> Summary:
         """The same as ``summary(fit)``."""

@@ -7,7 +7,7 @@ import pandas as pd
 from bayeslogit.model.levels import Levels, plain_value
 
 
-def frame_parts(frame: pd.DataFrame) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+def frame_parts(frame: pd.DataFrame, prefix: str = "column") -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """One array of numbers or codes for each column, and what is needed to read it."""
     arrays, columns = {}, []
     for index, name in enumerate(frame.columns):
@@ -21,16 +21,21 @@ def frame_parts(frame: pd.DataFrame) -> tuple[dict[str, Any], list[dict[str, Any
         else:
             values, found = pd.factorize(column)
             entry["values"] = [plain_value(value) for value in found]
-        arrays[f"column{index}"] = values
+        arrays[f"{prefix}{index}"] = values
         columns.append(entry)
     return arrays, columns
 
 
-def frame_from(arrays: dict[str, Any], columns: list[dict[str, Any]], index: pd.Index) -> pd.DataFrame:
+def frame_from(
+    arrays: dict[str, Any],
+    columns: list[dict[str, Any]],
+    index: pd.Index | None = None,
+    prefix: str = "column",
+) -> pd.DataFrame:
     """The frame that `frame_parts` took apart."""
     frame = {}
     for position, entry in enumerate(columns):
-        values = arrays[f"column{position}"]
+        values = arrays[f"{prefix}{position}"]
         if "levels" in entry:
             values = Levels(tuple(entry["levels"]), entry["ordered"]).categorical(values)
         elif "values" in entry:

@@ -15,6 +15,7 @@ from bayeslogit.fitting.printout import estimate_columns
 from bayeslogit.inference.likelihood import Likelihood
 from bayeslogit.inference.newton import find_mode
 from bayeslogit.inference.parameters import Parameters
+from bayeslogit.model.centring import Centring
 from bayeslogit.model.design import Predictors
 from bayeslogit.model.identifiability import collinear_columns, separating_columns
 from bayeslogit.model.links import BERNOULLI, Family
@@ -96,7 +97,8 @@ def glm(formula: str, data: Any, family: Family = BERNOULLI, success: Any = None
     if model.design.groups or model.design.monotonic:
         raise BayesLogitError("glm() has no group terms and no mo(). Use brm() for this formula.")
     predictors, response, names = model.predictors, model.response, np.array(model.design.coefficient_names)
-    centred = predictors.matrix - model.column_means[:, None]
+    centring = Centring(model.targets)
+    centred = centring.centre(predictors.matrix.copy())
     if (collinear := collinear_columns(centred[:, response.people > 0])).any():
         raise BayesLogitError(
             f"There is exact collinearity among {listed(names[collinear])}. Remove one, or use brm()."
@@ -108,13 +110,12 @@ def glm(formula: str, data: Any, family: Family = BERNOULLI, success: Any = None
         )
     del centred
     with one_blas_thread():
-        coefficients, root, best = _maximise(model, predictors, model.column_means)
+        coefficients, root, best = _maximise(model, predictors, centring)
         ones = Predictors(
             np.full((1, len(predictors)), float(model.formula.intercept)), predictors.offset, ()
         )
-        null = _maximise(model, ones, np.zeros(1))[2]
-    coefficients[0] -= model.column_means @ coefficients
-    root[0] -= model.column_means @ root
+        null = _maximise(model, ones, Centring(()))[2]
+    coefficients, root = centring.reported(coefficients[None])[0], centring.reported(root.T).T
     rate = response.successes / np.maximum(response.trials, 1)
     saturated = float(
         (xlogy(response.events, rate) + xlogy(response.people - response.events, 1 - rate)).sum()
@@ -133,10 +134,10 @@ def glm(formula: str, data: Any, family: Family = BERNOULLI, success: Any = None
     )
 
 
-def _maximise(model: Model, predictors: Predictors, means: Floats) -> tuple[Floats, Floats, float]:
-    flat = Parameters([Assignment(Target("b"), Distribution("flat"))] * len(means), [])
+def _maximise(model: Model, predictors: Predictors, centring: Centring) -> tuple[Floats, Floats, float]:
+    flat = Parameters([Assignment(Target("b"), Distribution("flat"))] * len(predictors.matrix), [])
     mode = find_mode(
-        Likelihood(predictors, model.response, model.link, means), flat, flat.start(), tolerance=1e-14
+        Likelihood(predictors, model.response, model.link, centring), flat, flat.start(), tolerance=1e-14
     )
     if not mode.converged:
         raise BayesLogitError(

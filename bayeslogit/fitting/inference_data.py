@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from bayeslogit.arrays import Bools, Floats
-from bayeslogit.model.atoms import kept_apart
-from bayeslogit.model.design import Design, Grouping
+from bayeslogit.model.design import Design
+from bayeslogit.model.grouping import Grouping
 from bayeslogit.model.linear import Draws, named_parameters
 from bayeslogit.model.model import Model
+from bayeslogit.words import kept_apart
 
 
 def effects_by_grouping(design: Design, draws: Draws, grouping: Grouping) -> tuple[list[str], Floats]:

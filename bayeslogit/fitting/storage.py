@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -10,23 +11,25 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.errors import BayesLogitError, warn
-from bayeslogit.files import destination, has_content, replacing, resolved
+from bayeslogit.files import destination, has_content, resolved, write_atomically
 from bayeslogit.fitting.fit import Fit, as_fit
 from bayeslogit.fitting.frame_storage import frame_from, frame_parts
 from bayeslogit.fitting.settings import Settings
 from bayeslogit.inference.diagnostics import judge
+from bayeslogit.model.centring import at_means
 from bayeslogit.model.design import Design, build_design
+from bayeslogit.model.dropped import RowsUsed
 from bayeslogit.model.formula import parse_formula
 from bayeslogit.model.linear import Draws
 from bayeslogit.model.links import Family
 from bayeslogit.model.model import Model
 from bayeslogit.model.outcome import Outcome
-from bayeslogit.model.rows import RowsUsed
 from bayeslogit.priors.distributions import Distribution
 from bayeslogit.priors.matching import Assignment, assign_priors
 from bayeslogit.priors.stated import Prior
+from bayeslogit.work import interruptibly
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _VERSION_KEY = "bayeslogit_format_version"
 _GROUP = "bayeslogit"
 # What HDF5, JSON and our own constructors raise on damaged bytes.
@@ -36,8 +39,8 @@ _DAMAGE = (OSError, RuntimeError, LookupError, ValueError, TypeError, AttributeE
 def save(fit: Fit, path: str | os.PathLike[str]) -> None:
     """Write a fit to one netCDF file, which ArviZ can open too.
 
-    The file holds the model's own columns of every row used, so treat it as a personnel record. The write
-    is atomic, and replaces only a saved fit.
+    The file holds the model's own columns of every row, dropped ones too, so treat it as a personnel record.
+    The write is atomic, and replaces only a saved fit.
 
     >>> bl.save(fit, folder / "promotion.nc")
     >>> bl.load(folder / "promotion.nc").formula
@@ -57,20 +60,25 @@ def save(fit: Fit, path: str | os.PathLike[str]) -> None:
         node.path: {name: {"fletcher32": True} for name, v in node.data_vars.items() if v.size}
         for node in tree.leaves
     }
-    with replacing(target, mode=0o600) as draft:
-        tree.to_netcdf(draft, engine="h5netcdf", encoding=checked)
+    # HDF5 can't recover from a failed write, so it only ever writes to memory.
+    content = interruptibly(lambda: tree.to_netcdf(None, engine="h5netcdf", encoding=checked))
+    write_atomically(target, content, mode=0o600)
 
 
 def load(path: str | os.PathLike[str]) -> Fit:
     """Read a fit written by `save`. No code in the file is run."""
     import xarray as xr
 
-    _require_our_format(resolved(path))
-    try:
+    version = _require_our_format(resolved(path))
+
+    def read() -> Fit:
         with xr.open_datatree(
             resolved(path), engine="h5netcdf", decode_times=False, decode_timedelta=False
         ) as tree:
-            return _fit_from(tree)
+            return _fit_from(tree, version)
+
+    try:
+        return interruptibly(read)
     except _DAMAGE as error:
         raise BayesLogitError(
             f"{str(path)!r} is damaged ({error}). Restore it from a copy, or refit."
@@ -89,13 +97,34 @@ def reusable(
         "formula": replace(old.formula, text="", removed=()) == replace(model.formula, text="", removed=())
         and old.family == model.family,
         "data": old.outcome == model.outcome and _same_frame(old.data, model.data),
-        "priors": [item.distribution for item in saved.priors] == [item.distribution for item in priors],
+        "design": old.design.layouts == model.design.layouts
+        and _close(
+            *([value for values in one.design.learned.values() for value in values] for one in (old, model))
+        ),
+        "priors": _same_priors(saved.priors, priors),
         "settings": saved.settings == (replace(settings, seed=saved.seed) if any_seed else settings),
     }
     if changed := [name for name, unchanged in same.items() if not unchanged]:
         warn(f"The fit in {str(path)!r} differs in its {changed[0]}, so it is being refitted and replaced.")
         return None
     return replace(saved, model=model, stated_priors=stated, priors=priors)
+
+
+def _close(one: Any, other: Any) -> bool:
+    return np.shape(one) == np.shape(other) and np.allclose(one, other, rtol=1e-9, atol=1e-13)
+
+
+def _same_priors(saved: Sequence[Assignment], priors: Sequence[Assignment]) -> bool:
+    """Up to rounding, since defaults are sums over the data."""
+
+    def numbers(item: Assignment) -> list[float]:
+        law = item.distribution
+        return [*law.parameters, law.low, law.high, *np.ravel(item.includes)]
+
+    return len(saved) == len(priors) and all(
+        old.distribution.name == new.distribution.name and _close(numbers(old), numbers(new))
+        for old, new in zip(saved, priors, strict=True)
+    )
 
 
 def _same_frame(one: pd.DataFrame, other: pd.DataFrame) -> bool:
@@ -116,7 +145,7 @@ def _writable(path: Any) -> Path:
     return target
 
 
-def _require_our_format(path: Path) -> None:
+def _require_our_format(path: Path) -> int:
     import h5py
 
     if not path.is_file():
@@ -135,11 +164,16 @@ def _require_our_format(path: Path) -> None:
             f"{str(path)!r} has format version {version}, from a newer bayeslogit; this one reads up to "
             f"{FORMAT_VERSION}. Upgrade to open it."
         )
+    return version
 
 
 def _parts(fit: Fit) -> tuple[dict[str, Any], dict[str, Any]]:
     model, draws, diagnostics = fit.model, fit.draws, fit.diagnostics
     arrays, frame = frame_parts(model.data)
+    incomplete = None
+    if model.rows.incomplete is not None:
+        dropped, incomplete = frame_parts(model.rows.incomplete, "dropped")
+        arrays |= dropped
     arrays |= {
         "kept": model.rows.kept,
         "index": model.anonymous_index.to_numpy(np.int64),
@@ -154,13 +188,15 @@ def _parts(fit: Fit) -> tuple[dict[str, Any], dict[str, Any]]:
         "family": asdict(model.family),
         "outcome": asdict(model.outcome),
         "frame": frame,
-        "rows": {name: value for name, value in vars(model.rows).items() if name != "kept"},
+        "rows": {name: value for name, value in vars(model.rows).items() if name != "kept"}
+        | {"incomplete": incomplete},
         "learned": model.design.learned,
         "layouts": model.design.layouts,
         "stated_priors": [asdict(stated) for stated in fit.stated_priors],
         "priors": [
             {
                 "stated": fit.stated_priors.index(item.stated) if item.stated else None,
+                "includes": item.includes,
                 **asdict(item.distribution),
             }
             for item in fit.priors
@@ -175,20 +211,28 @@ def _parts(fit: Fit) -> tuple[dict[str, Any], dict[str, Any]]:
     return arrays, record
 
 
-def _fit_from(tree: Any) -> Fit:
+def _fit_from(tree: Any, version: int) -> Fit:
     arrays = {name: variable.to_numpy() for name, variable in tree[_GROUP].data_vars.items()}
     record = json.loads(arrays["record"].tobytes())
     data = frame_from(arrays, record["frame"], pd.Index(arrays["index"]))
     layouts = [[tuple(map(tuple, product)) for product in layout] for layout in record["layouts"]]
     design = build_design(parse_formula(record["formula"]), data, record["learned"], layouts)
-    rows = RowsUsed(arrays["kept"], **record["rows"])
+    incomplete = record["rows"].pop("incomplete", None)
+    rows = RowsUsed(
+        arrays["kept"],
+        **record["rows"],
+        incomplete=None if incomplete is None else frame_from(arrays, incomplete, prefix="dropped"),
+    )
     model = Model(design, Family(**record["family"]), Outcome(**record["outcome"]), data, rows)
+    if version == 1:
+        _upgrade_priors(record["priors"], model)
     stated = tuple(Prior(**fields) for fields in record["stated_priors"])
     priors = tuple(
         Assignment(
             target,
             Distribution(saved["name"], tuple(saved["parameters"]), saved["low"], saved["high"]),
             None if saved["stated"] is None else stated[saved["stated"]],
+            tuple(map(tuple, saved["includes"])),
         )
         for target, saved in zip(model.targets, record["priors"], strict=True)
     )
@@ -209,6 +253,14 @@ def _fit_from(tree: Any) -> Fit:
     )
     diagnostics = judge(table, settings.chains, saved["sampler"], int(diverging.sum()), saved["doubt"])
     return Fit(model, stated, priors, settings, draws, diverging, diagnostics)
+
+
+def _upgrade_priors(priors: list[dict[str, Any]], model: Model) -> None:
+    """In format 1 only the intercept's prior was centred, on the mean of rows rather than of people."""
+    for saved in priors:
+        saved["includes"] = ()
+    if model.formula.centred:
+        priors[0]["includes"] = at_means(model.predictors.matrix[: len(model.design.columns)].mean(axis=1))
 
 
 def _effects_from(posterior: Any, design: Design) -> tuple[Any, ...]:

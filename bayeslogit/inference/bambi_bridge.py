@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +12,12 @@ from bayeslogit import limits
 from bayeslogit.arrays import Bools
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.inference.run import Job
-from bayeslogit.model.atoms import kept_apart
+from bayeslogit.model.centring import Centring
 from bayeslogit.model.linear import Draws
 from bayeslogit.model.model import Model
 from bayeslogit.priors.distributions import Distribution
 from bayeslogit.priors.matching import Assignment
+from bayeslogit.words import kept_apart
 
 _IN_PYMC = {
     "normal": ("Normal", "mu", "sigma"),
@@ -31,11 +33,14 @@ _RESERVED = ("p", "n", "offset", "trials", "exposure", "True", "False", "None", 
 
 
 class Bridge(NamedTuple):
-    """The model, with bambi's name for each coefficient and each group term."""
+    """The model, with bambi's name for each coefficient and each group term, and how its columns
+    were centred.
+    """
 
     model: Any
     coefficients: list[str]
     groups: list[str]
+    centring: Centring
 
 
 def build_bridge(model: Model, priors: Sequence[Assignment]) -> Bridge:
@@ -46,6 +51,9 @@ def build_bridge(model: Model, priors: Sequence[Assignment]) -> Bridge:
 
     _refuse_what_bambi_lacks(model)
     design, predictors = model.design, model.predictors
+    # bambi can centre the intercept itself, but only on the mean of rows.
+    bambi_centres = model.formula.centred and not np.ptp(model.people)
+    centring = Centring([replace(priors[0], includes=()), *priors[1:]] if bambi_centres else priors)
     typed = [model.outcome.name, *design.coefficient_names, *design.groupings]
     typed += [f"{term.columns[0].name}_by_{term.grouping.name}" for term in design.groups]
     cleaned = (re.sub(r"\W", "_", name, flags=re.ASCII).strip("_") for name in typed)
@@ -55,7 +63,7 @@ def build_bridge(model: Model, priors: Sequence[Assignment]) -> Bridge:
     coefficients = [next(plain) for _ in design.columns]
     terms, stated = ["1" if model.formula.intercept else "0"], {}
     for column, name, values, item in zip(
-        design.columns, coefficients, predictors.matrix, priors, strict=False
+        design.columns, coefficients, centring.centre(predictors.matrix.copy()), priors, strict=False
     ):
         if column.product:
             frame[name] = values
@@ -85,9 +93,9 @@ def build_bridge(model: Model, priors: Sequence[Assignment]) -> Bridge:
         link=model.family.link,
         priors=stated,
         auto_scale=False,
-        center_predictors=model.formula.centred,
+        center_predictors=bambi_centres,
     )
-    return Bridge(built, coefficients, groups)
+    return Bridge(built, coefficients, groups, centring)
 
 
 def _refuse_what_bambi_lacks(model: Model) -> None:
@@ -164,7 +172,7 @@ def sample_with_bambi(model: Model, bridge: Bridge, job: Job, tune: int, shown: 
     def flat(name: str) -> Any:
         return posterior[name].to_numpy().reshape(job.total, -1)
 
-    coefficients = np.hstack([flat(name) for name in bridge.coefficients])
+    coefficients = bridge.centring.reported(np.hstack([flat(name) for name in bridge.coefficients]))
     sds = np.hstack([np.empty((job.total, 0)), *(flat(f"{name}_sigma") for name in bridge.groups)])
     effects = []
     for name, term in zip(bridge.groups, model.design.groups, strict=True):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayeslogit.arrays import Bools, Floats
+from bayeslogit.arrays import Bools
 from bayeslogit.inference.density import Density
 from bayeslogit.inference.diagnostics import RHAT_LIMIT, Diagnostics, judge, measure
 from bayeslogit.inference.independence import sample_independently
@@ -17,6 +17,7 @@ from bayeslogit.inference.parameters import Parameters
 from bayeslogit.inference.run import Job, Run
 from bayeslogit.inference.split_hmc import SplitSampler, Trace
 from bayeslogit.inference.whitening import whiten
+from bayeslogit.model.centring import Centring
 from bayeslogit.model.design import Design
 from bayeslogit.model.linear import Draws, named_effects, named_parameters
 from bayeslogit.model.model import Model
@@ -53,7 +54,7 @@ def locate(
 ) -> Modes:
     """The posterior's modes, given all rows, or given the share of each row that is ``kept``."""
     response = model.response if kept is None else model.response.reweighted(kept)
-    likelihood = Likelihood(model.predictors, response, model.link, model.column_means)
+    likelihood = Likelihood(model.predictors, response, model.link, Centring(priors))
     widths = [len(term.columns) for term in model.design.groups]
     return find_modes(likelihood, Parameters(priors, widths, likelihood.group_resolution()), rng, tick)
 
@@ -171,14 +172,5 @@ def _draws(model: Model, parameters: Parameters, run: Run) -> Draws:
         parts = np.split(run.effects, np.cumsum([math.prod(shape) for shape in shapes])[:-1])
         effects = [part.reshape(*shape, -1) for part, shape in zip(parts, shapes, strict=True)]
     correlations = tuple(root @ root.swapaxes(1, 2) for root in point.roots)
-    return Draws(
-        uncentred(model, coefficients), sds.copy(), tuple(point.simplexes), correlations, tuple(effects)
-    )
-
-
-def uncentred(model: Model, coefficients: Floats) -> Floats:
-    """Coefficients with the intercept moved from average predictors to zero."""
-    width = len(model.design.columns)
-    result = coefficients.copy()
-    result[:, 0] -= coefficients[:, :width] @ model.column_means[:width]
-    return result
+    reported = Centring(parameters.priors).reported(coefficients)
+    return Draws(reported, sds.copy(), tuple(point.simplexes), correlations, tuple(effects))

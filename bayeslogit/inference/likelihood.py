@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from bayeslogit.arrays import Floats, slices
+from bayeslogit.model.centring import Centring
 from bayeslogit.model.design import GroupRows, Predictors
 from bayeslogit.model.links import Link
 from bayeslogit.model.outcome import Response
@@ -21,7 +22,7 @@ class Likelihood:
     Points run along the first axis. ``effects`` holds all group terms side by side, effect after effect.
     """
 
-    def __init__(self, predictors: Predictors, response: Response, link: Link, means: Floats) -> None:
+    def __init__(self, predictors: Predictors, response: Response, link: Link, centring: Centring) -> None:
         numbers, first = predictors.distinct_rows()
         totals = np.column_stack(
             [np.bincount(numbers, response.events), np.bincount(numbers, response.people - response.events)]
@@ -29,8 +30,7 @@ class Likelihood:
         merged, failed = np.nonzero(totals > 0)
         rows = predictors.take(first[merged])
         self.link, self.offset, self.groups = link, rows.offset, rows.groups
-        self.matrix = rows.matrix
-        self.matrix -= means[:, None]
+        self.matrix = centring.centre(rows.matrix)
         self.sign = 1.0 - 2 * failed
         self.counts = totals[merged, failed]
         self.memberships = [_membership(group) for group in self.groups]

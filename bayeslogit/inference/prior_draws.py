@@ -6,7 +6,7 @@ import numpy as np
 
 from bayeslogit.arrays import Floats
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.inference.ladder import uncentred
+from bayeslogit.model.centring import Centring
 from bayeslogit.model.linear import Draws
 from bayeslogit.model.model import Model
 from bayeslogit.priors.matching import Assignment
@@ -19,7 +19,7 @@ def draw_from_priors(
     rng: np.random.Generator,
     groups: Sequence[int] | None = None,
 ) -> Draws:
-    """Every parameter, with the intercept un-centred as in a fit.
+    """Every parameter, with coefficients as a fit reports them.
 
     ``groups`` draws fewer of each term's groups.
     """
@@ -47,7 +47,7 @@ def draw_from_priors(
         )
         effects.append(draw_effects(sds[:, start : start + width], matrices, noise))
         start += width
-    coefficients = uncentred(model, np.column_stack(drawn["b"]))
+    coefficients = Centring(priors).reported(np.column_stack(drawn["b"]))
     return Draws(coefficients, sds, tuple(drawn["simo"]), tuple(drawn["cor"]), tuple(effects))
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayeslogit.errors import BayesLogitError, listed
+from bayeslogit.model.centring import Centring
 from bayeslogit.model.identifiability import collinear_columns, separating_columns
 from bayeslogit.model.model import Model
 from bayeslogit.priors.matching import Assignment
@@ -24,7 +25,7 @@ def require_a_posterior(model: Model, priors: Sequence[Assignment], kept: Any = 
     if not flat:
         return
     response = model.response if kept is None else model.response.reweighted(kept)
-    matrix = model.predictors.matrix[flat] - model.column_means[flat, None]
+    matrix = Centring(priors).centre(model.predictors.matrix.copy())[flat]
     names = np.array([priors[index].label for index in flat])
     fix = (
         "A flat prior then leaves no posterior. Use a proper one, such as prior('normal(0, 2.5)'), or the "

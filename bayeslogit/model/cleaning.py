@@ -13,7 +13,7 @@ from pandas.api.types import is_bool_dtype, is_integer_dtype, is_numeric_dtype
 
 from bayeslogit import limits
 from bayeslogit.errors import BayesLogitError, listed, warn
-from bayeslogit.model.levels import Level, Levels, distinct, key_of, label_of, plain_value
+from bayeslogit.model.levels import STATED, Level, Levels, distinct, key_of, label_of, plain_value
 from bayeslogit.model.syntax import quote_name
 
 # More distinct whole numbers than this are a measurement, not a set of codes.
@@ -79,6 +79,14 @@ def as_numbers(column: pd.Series) -> pd.Series:
     return pd.Series(np.array([*numbers, np.nan])[codes], index=column.index, name=column.name)
 
 
+def numbers_or_missing(column: pd.Series) -> pd.Series:
+    """A column of floats, with NaN for whatever is not a number."""
+    if _is_number_dtype(column):
+        return _native_numbers(column).astype(float)
+    codes, values = distinct(column)
+    return pd.Series(np.array([*map(_number_in, values), None], dtype=float)[codes])
+
+
 def _not_numbers(name: Any, strays: list[Any]) -> str:
     texts = [label_of(value) for value in strays]
     if any(_DRESSED_NUMBER.fullmatch(text) and re.search(r"\d", text) for text in texts):
@@ -107,8 +115,20 @@ def _refuse_dates(column: pd.Series, values: list[Any]) -> None:
 
 
 def as_factor(column: pd.Series) -> pd.Series:
-    """A categorical column with used levels only, in which spellings of one level are merged."""
+    """A categorical column with used levels only, in which spellings of one level are merged.
+
+    Levels that the user listed are never merged.
+    """
     codes, values = _used(column)
+    if _is_listed(column):
+        own = Levels(tuple(dict.fromkeys(map(plain_value, values))), bool(column.cat.ordered))
+        if own.has_lookalikes:
+            if column.cat.categories.name != STATED and not own.ordered:
+                warn(
+                    f"Column {column.name!r} lists categories that differ only in spelling, and they were "
+                    "kept apart. To merge them, use astype(str)."
+                )
+            return pd.Series(own.categorical(own.codes(column)), index=column.index, name=column.name)
     counts = np.bincount(codes[codes >= 0], minlength=len(values)).tolist()
     keys = [key_of(value) for value in values]
     spellings: dict[str, dict[Level, int]] = defaultdict(lambda: defaultdict(int))
@@ -117,7 +137,10 @@ def as_factor(column: pd.Series) -> pd.Series:
     chosen = _retyped({key: _commonest(column.name, found) for key, found in spellings.items()})
     if merged := [list(found) for found in spellings.values() if sum(isinstance(s, str) for s in found) > 1]:
         examples = "; ".join(" = ".join(map(repr, group)) for group in merged[:3])
-        warn(f"In column {column.name!r}, different spellings were read as one level: {examples}.")
+        warn(
+            f"In column {column.name!r}, different spellings were read as one level: {examples}. "
+            "To keep them apart, list them with bl.factor(column, levels=[...])."
+        )
     order = list(chosen)
     is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
     if not is_categorical:
@@ -126,6 +149,17 @@ def as_factor(column: pd.Series) -> pd.Series:
     position = {key: index for index, key in enumerate(order)}
     recoded = np.array([*(position[key] for key in keys), -1])[codes]
     return pd.Series(levels.categorical(recoded), index=column.index, name=column.name)
+
+
+def _is_listed(column: pd.Series) -> bool:
+    """Whether somebody chose the categories. Libraries give them sorted, or in order of appearance."""
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        return False
+    categories, codes = column.cat.categories, column.cat.codes
+    automatic = (
+        categories.is_monotonic_increasing or pd.Index(codes[codes >= 0].unique()).is_monotonic_increasing
+    )
+    return bool(categories.name == STATED or column.cat.ordered or not automatic)
 
 
 def _commonest(name: Any, spellings: dict[Level, int]) -> Level:

@@ -10,12 +10,13 @@ import pandas as pd
 from bayeslogit import limits
 from bayeslogit.arrays import Floats, Ints, number_rows
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.model.atoms import Atom, brms_name, kept_apart, learn_atom
+from bayeslogit.model.atoms import Atom, brms_name, learn_atom
 from bayeslogit.model.expressions import Learned, evaluate, require_finite
 from bayeslogit.model.formula import Formula
+from bayeslogit.model.grouping import Grouping
 from bayeslogit.model.layout import Product, lay_out
-from bayeslogit.model.levels import Level, Levels
-from bayeslogit.model.outcome import read_trials, read_weights
+from bayeslogit.model.outcome import read_people
+from bayeslogit.words import kept_apart
 
 
 @dataclass(frozen=True)
@@ -25,44 +26,6 @@ class Column:
     product: Product
     name: str
     typed: str
-
-
-@dataclass(frozen=True, eq=False)
-class Grouping:
-    """A grouping factor, or a combination of them. ``members`` has each group's level of each factor."""
-
-    factors: tuple[str, ...]
-    levels: tuple[Levels, ...]
-    members: Ints
-
-    @property
-    def name(self) -> str:
-        """``a`` or ``a:b``."""
-        return ":".join(self.factors)
-
-    def __len__(self) -> int:
-        return len(self.members)
-
-    @cached_property
-    def labels(self) -> list[str]:
-        """Each group's name: ``a_b`` for a combination."""
-        parts = [
-            [levels.labels[code] for code in codes]
-            for levels, codes in zip(self.levels, self.members.T, strict=True)
-        ]
-        return kept_apart(map("_".join, zip(*parts, strict=True)))
-
-    @property
-    def values(self) -> list[Level]:
-        """Each group as tables show it: as in the data, or by its label for a combination."""
-        return list(self.levels[0].values if len(self.levels) == 1 else self.labels)
-
-    def codes(self, frame: pd.DataFrame) -> Ints:
-        """Each row's group, or -1 for a new one."""
-        codes = [levels.codes(frame[name]) for name, levels in zip(self.factors, self.levels, strict=True)]
-        if len(codes) == 1:
-            return codes[0]
-        return pd.MultiIndex.from_arrays(self.members.T).get_indexer(pd.MultiIndex.from_arrays(codes))
 
 
 @dataclass(frozen=True)
@@ -171,7 +134,7 @@ class Design:
                 f"{limits.DESIGN_CELLS:,} cells. Count repeated rows with trials(), or make a factor with "
                 "many levels a group: (1 | g)."
             )
-        return self._fill(products, frame, allow_new_levels)
+        return self.fill(products, frame, allow_new_levels)
 
     @cached_property
     def products(self) -> list[Product]:
@@ -195,10 +158,13 @@ class Design:
 
     def group_rows(self, term: GroupTerm, frame: pd.DataFrame) -> GroupRows:
         """One group term's codes and values."""
-        values = None if term.is_intercept else self._fill([c.product for c in term.columns], frame, True)
+        values = None if term.is_intercept else self.fill([c.product for c in term.columns], frame, True)
         return GroupRows(term.grouping.codes(frame), values, len(term.grouping))
 
-    def _fill(self, products: Sequence[Product], frame: pd.DataFrame, allow_new_levels: bool) -> Floats:
+    def fill(
+        self, products: Sequence[Product], frame: pd.DataFrame, allow_new_levels: bool = False
+    ) -> Floats:
+        """Any products of the atoms, by rows."""
         needed = sorted({atom for product in products for atom, _ in product})
         values = {atom: self.atoms[atom].values(frame, self.learned, allow_new_levels) for atom in needed}
         matrix = np.ones((len(products), len(frame)))
@@ -223,7 +189,7 @@ def build_design(
 ) -> Design:
     """Freeze a design on cleaned data. A saved fit brings its own ``learned`` and ``layouts``."""
     learned = dict(learned or {})
-    people = read_trials(formula, data) * read_weights(formula, data)
+    people = read_people(formula, data)
     if not people.any():
         raise BayesLogitError("Every row has zero trials or zero weight, so there is nothing to fit.")
     number = {node: index for index, node in enumerate(formula.atoms)}
@@ -233,7 +199,9 @@ def build_design(
         layouts = [
             lay_out([sorted(number[a] for a in term) for term in terms], atoms, one) for terms, one in sides
         ]
-    design = Design(
+    for node in formula.offsets:
+        evaluate(node, data, learned, people)  # freezes any transform inside it
+    return Design(
         formula,
         atoms,
         learned,
@@ -241,8 +209,6 @@ def build_design(
         _named(layouts[0], atoms),
         _group_terms(formula, data, [_named(layout, atoms) for layout in layouts[1:]]),
     )
-    design.offset(data)  # freezes any transform inside an offset
-    return design
 
 
 def _named(products: Sequence[Product], atoms: Sequence[Atom]) -> tuple[Column, ...]:
@@ -261,17 +227,7 @@ def _group_terms(
     terms: list[GroupTerm] = []
     for group, effects in zip(formula.groups, columns, strict=True):
         if (key := frozenset(group.factors)) not in groupings:
-            levels = tuple(Levels.of(data[name]) for name in group.factors)
-            codes = np.column_stack(
-                [lv.codes(data[name]) for name, lv in zip(group.factors, levels, strict=True)]
-            )
-            members = codes[number_rows(codes.T, len(codes))[1]]
-            members = (
-                members[np.lexsort(members.T[::-1])]
-                if len(levels) > 1
-                else np.arange(len(levels[0]))[:, None]
-            )
-            groupings[key] = Grouping(group.factors, levels, members)
+            groupings[key] = Grouping.of(data, group.factors)
         grouping = groupings[key]
         earlier = [column.name for term in terms if term.grouping is grouping for column in term.columns]
         if twice := [column.typed for column in effects if column.name in earlier]:

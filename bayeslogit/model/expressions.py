@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit import limits
-from bayeslogit.arrays import Floats
+from bayeslogit.arrays import Floats, as_counts, weighted_quantiles, weighted_sd
 from bayeslogit.errors import BayesLogitError, did_you_mean, listed
 from bayeslogit.model.levels import Levels
 from bayeslogit.model.syntax import COMPARISONS, Node
@@ -24,12 +24,13 @@ POINTWISE: dict[str, Callable[[Any], Any]] = {
     "exp": np.exp,
     "abs": np.abs,
 }
-_STATISTICS: dict[str, Callable[[Any], Any]] = {
-    "mean": np.mean,
-    "median": np.median,
-    "sd": lambda x: np.std(x, ddof=1),
-    "min": np.min,
-    "max": np.max,
+# Each takes the values and the people in each row.
+_STATISTICS: dict[str, Callable[[Floats, Floats], Any]] = {
+    "mean": lambda x, people: np.average(x, weights=people),
+    "median": lambda x, people: weighted_quantiles(x, people, 0.5),
+    "sd": weighted_sd,
+    "min": lambda x, _: x.min(),
+    "max": lambda x, _: x.max(),
 }
 OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "+": np.add,
@@ -51,7 +52,7 @@ _OUTER = ("factor", "poly", "bs", "mo", "offset", "group_mean")
 _USAGE = {
     "poly": "poly(x, 2) or poly(x, 2, raw = TRUE)",
     "bs": "bs(x, df = 4) or bs(x, df = 4, degree = 2)",
-    "group_mean": "group_mean(x, g), with two columns",
+    "group_mean": "group_mean(x, g) or group_mean(x, a:b), with plain columns",
     "mo": "mo(x), with one column",
 }
 _SETTINGS = {"poly": ("degree", "raw"), "bs": ("df", "degree")}
@@ -63,6 +64,8 @@ def check_expression(node: Node, needs_column: bool = True) -> None:
     for part in node.walk():
         if part.kind == "call":
             _check_call(part, is_whole=part is node)
+        if part.is_call("group_mean"):
+            break  # it holds only names
         if part.kind == "dot" or any(operator not in OPERATORS for operator in part.operators):
             raise BayesLogitError(
                 f"Can't compute {part} in {node}. Use + - * / ^ and comparisons such as ==."
@@ -86,9 +89,8 @@ def _check_call(call: Node, is_whole: bool) -> None:
         basis_settings(call)
     elif len(rest) != (name == "group_mean") or any(child.kind == "keyword" for child in call.children):
         raise _usage(call)
-    if first.kind == "keyword" or (
-        name in ("mo", "group_mean") and {c.kind for c in call.children} != {"name"}
-    ):
+    columns = [first, *(rest[0].children if rest and rest[0].is_chain(":") else rest)]
+    if first.kind == "keyword" or (name in ("mo", "group_mean") and {c.kind for c in columns} != {"name"}):
         raise _usage(call)
 
 
@@ -128,13 +130,32 @@ def basis_settings(call: Node) -> tuple[int, int, bool]:
     return width, degree, bool(given.get("raw"))
 
 
-def evaluate(node: Node, frame: pd.DataFrame | Mapping[str, Any], learned: Learned) -> Any:
-    """Compute an expression. A call that ``learned`` doesn't hold yet learns from this frame."""
+def degree_of(node: Node) -> float:
+    """The power of the data in an expression. A function such as ``log`` counts as a variable of its own."""
+    if not node.names() or node.is_call(*_STATISTICS):
+        return 0
+    if node.kind in ("brackets", "sign") or node.is_call("I", "scale"):
+        return degree_of(node.children[0])
+    degrees = [degree_of(child) for child in node.children]
+    if node.is_chain("+", "-"):
+        return max(degrees)
+    if node.is_chain("*", "/"):
+        signs = ("*", *node.operators)
+        return max(sum(degree for sign, degree in zip(signs, degrees, strict=True) if sign == "*"), 1)
+    if node.is_chain("^") and node.children[1].kind == "number":
+        return degrees[0] * max(float(node.children[1].value), 1)
+    return 1
+
+
+def evaluate(
+    node: Node, frame: pd.DataFrame | Mapping[str, Any], learned: Learned, people: Floats | None = None
+) -> Any:
+    """Compute an expression. A call that ``learned`` doesn't hold yet learns from the frame's ``people``."""
     with np.errstate(all="ignore"):
-        return _value(node, frame, learned)
+        return _value(node, frame, learned, people)
 
 
-def _value(node: Node, frame: Any, learned: Learned) -> Any:
+def _value(node: Node, frame: Any, learned: Learned, people: Floats | None) -> Any:
     if node.kind == "number":
         return np.float64(node.value)
     if node.kind == "name":
@@ -142,8 +163,8 @@ def _value(node: Node, frame: Any, learned: Learned) -> Any:
     if node.kind == "text":
         raise BayesLogitError(f'The text {node} can only be compared with a factor, as in I(g == "a").')
     if node.kind == "chain":
-        return _chain(node, frame, learned)
-    inner = _value(node.children[0], frame, learned)
+        return _chain(node, frame, learned, people)
+    inner = _value(node.children[0], frame, learned, people)
     if node.kind == "brackets" or node.is_call("I", "factor"):
         return inner
     x = np.asarray(inner, dtype=float)
@@ -155,7 +176,8 @@ def _value(node: Node, frame: Any, learned: Learned) -> Any:
         return x
     require_finite(x, node.children[0])
     if (key := str(node)) not in learned:
-        learned[key] = [float(value) for value in _learn(node, np.atleast_1d(x))]
+        values, counts = np.broadcast_arrays(np.atleast_1d(x), 1.0 if people is None else as_counts(people))
+        learned[key] = [float(value) for value in _learn(node, values[counts > 0], counts[counts > 0])]
     return _apply(node, x, np.array(learned[key]))
 
 
@@ -168,12 +190,14 @@ def _numbers(column: Any, node: Node) -> Floats:
     return np.asarray(column, dtype=float)
 
 
-def _chain(node: Node, frame: Any, learned: Learned) -> Any:
+def _chain(node: Node, frame: Any, learned: Learned, people: Floats | None) -> Any:
     if (level := compared_level(node)) and isinstance(frame[level[0]].dtype, pd.CategoricalDtype):
-        return (Levels((level[1],)).codes(frame[level[0]]) == 0) == (node.operators[0] == "==")
-    result = _value(node.children[0], frame, learned)
+        column = frame[level[0]]
+        wanted = Levels.of(column).position(level[1])
+        return (column.cat.codes.to_numpy() == wanted) == (node.operators[0] == "==")
+    result = _value(node.children[0], frame, learned, people)
     for operator, child in zip(node.operators, node.children[1:], strict=True):
-        operands = [np.asarray(part, dtype=float) for part in (result, _value(child, frame, learned))]
+        operands = [np.asarray(part, dtype=float) for part in (result, _value(child, frame, learned, people))]
         if operator in (*COMPARISONS, "&", "|"):
             # A comparison would turn an undefined value into a quiet False.
             require_finite(operands[0] + operands[1], node)
@@ -200,24 +224,26 @@ def require_finite(values: Floats, node: Node) -> None:
         )
 
 
-def _learn(call: Node, x: Floats) -> Any:
+def _learn(call: Node, x: Floats, people: Floats) -> Any:
     if call.value in _STATISTICS:
-        return [_STATISTICS[call.value](x)]
+        return [_STATISTICS[call.value](x, people)]
     if np.ptp(x) == 0:
         raise BayesLogitError(f"{call.children[0]} is constant, so {call} is undefined. Remove the term.")
     if call.value == "scale":
-        return [x.mean(), x.std(ddof=1)]
+        return [np.average(x, weights=people), weighted_sd(x, people)]
     width, degree, raw = basis_settings(call)
     if len(np.unique(x)) <= width:
         raise BayesLogitError(f"{call} needs more than {width} different values. Lower it, or use factor().")
     if call.value == "bs":
-        inner = np.quantile(x, np.linspace(0, 1, width - degree + 2)[1:-1])
+        levels = np.linspace(0, 1, width - degree + 2)[1:-1]
+        inner = weighted_quantiles(x, people, levels)
         if len(np.unique([x.min(), *inner, x.max()])) < len(inner) + 2:
-            raise BayesLogitError(f"{call} has too many tied values to place its knots. Lower df.")
+            # A heap of tied values, such as zeros, would put knots on top of each other.
+            inner = np.quantile(np.unique(x), levels)
         return [x.min()] * (degree + 1) + list(inner) + [x.max()] * (degree + 1)
     recurrence: list[float] = []
     if not raw:
-        _orthogonal_powers(x, degree, recurrence)
+        _orthogonal_powers(x, degree, recurrence, people)
     return recurrence
 
 
@@ -234,17 +260,18 @@ def _apply(call: Node, x: Floats, state: Floats) -> Any:
     return x[:, None] ** np.arange(1, degree + 1) if raw else _orthogonal_powers(x, degree, state.tolist())
 
 
-def _orthogonal_powers(x: Floats, degree: int, recurrence: list[float]) -> Floats:
-    """R's ``poly``, by the three-term recurrence. An empty ``recurrence`` is filled from ``x``."""
-    learning = not recurrence
-    if learning:
-        recurrence.append(np.sqrt(len(x)))
+def _orthogonal_powers(
+    x: Floats, degree: int, recurrence: list[float], people: Floats | None = None
+) -> Floats:
+    """R's ``poly``, by the three-term recurrence. Given ``people``, it fills the empty ``recurrence``."""
+    if people is not None:
+        recurrence.append(np.sqrt(people.sum()))
     powers = [np.zeros_like(x), np.full_like(x, 1 / recurrence[0])]
     for step in range(degree):
-        if learning:
-            recurrence.append(float(x @ powers[-1] ** 2))
+        if people is not None:
+            recurrence.append(float((people * x) @ powers[-1] ** 2))
         following = (x - recurrence[2 * step + 1]) * powers[-1] - recurrence[2 * step] * powers[-2]
-        if learning:
-            recurrence.append(float(np.linalg.norm(following)))
+        if people is not None:
+            recurrence.append(float(np.sqrt(people @ following**2)))
         powers.append(following / recurrence[2 * step + 2])
     return np.column_stack(powers[2:])

@@ -67,7 +67,7 @@ def parse_formula(text: str, columns: Sequence[str] = ()) -> Formula:
     on_left = left.names()
     expansion = expand(right, [name for name in columns if name not in on_left])
     if any(node.kind == "dot" for node in right.walk()):
-        text = f"{left} ~ {_spell(expansion)}"
+        text = f"{left} ~ {spell(expansion)}"
     plain: list[Term] = []
     special: list[Node] = []
     for term in expansion.terms:
@@ -112,7 +112,11 @@ def updated_formula(old: str, change: str) -> str:
         if set(term) not in [set(present) for present in kept.terms]:
             raise BayesLogitError(f"Can't remove {':'.join(map(str, term))}: it is not a term of {old}.")
     whole = Node("brackets", "", (old_right,))
-    return f"{_with_dot(left, old_left)} ~ {_spell(expand(_with_dot(right, whole)))}"
+    expansion = expand(_with_dot(right, whole))
+    # As in R, multiplying the dot leaves offsets alone. Group terms stay out of it too.
+    inert = {term[0] for term in kept.terms if term[0].is_call("offset") or is_group_term(term[0])}
+    terms = dict.fromkeys(tuple(inert.intersection(term))[:1] or term for term in expansion.terms)
+    return f"{_with_dot(left, old_left)} ~ {spell(replace(expansion, terms=tuple(terms)))}"
 
 
 def _subtracted(right: Node) -> list[Term]:
@@ -128,7 +132,8 @@ def _with_dot(node: Node, meaning: Node) -> Node:
     return replace(node, children=tuple(_with_dot(child, meaning) for child in node.children))
 
 
-def _spell(expansion: Expansion) -> str:
+def spell(expansion: Expansion) -> str:
+    """A right-hand side as text."""
     terms = sorted(expansion.terms, key=lambda term: is_group_term(term[0]))
     spelt = [":".join(map(str, term)) for term in terms]
     return " + ".join(spelt if expansion.intercept else ["0", *spelt]) or "1"

@@ -1,7 +1,8 @@
 """Taking columns from the user's frame, and the helpers that make columns and grids."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from bayeslogit import limits
 from bayeslogit.arguments import as_list
 from bayeslogit.errors import BayesLogitError, did_you_mean, listed
 from bayeslogit.model.cleaning import as_factor, as_numbers, without_blanks
-from bayeslogit.model.levels import Levels, key_of, plain_value
+from bayeslogit.model.levels import Levels, plain_value
 
 
 def _is_polars(data: Any) -> bool:
@@ -43,6 +44,8 @@ def as_frame(data: Any, argument: str = "data") -> pd.DataFrame:
 def as_series(values: Any, argument: str = "x") -> pd.Series:
     """A pandas Series from any one-dimensional column."""
     if _is_polars(values) and hasattr(values, "dtype"):
+        if "Int128" in str(values.dtype):  # Arrow has no such type
+            return pd.Series(values.to_list(), name=values.name)
         # Only an Enum has a chosen order. A polars Categorical is text in order of arrival.
         values = values.cast(str) if str(values.dtype).startswith("Categorical") else values
         exact = values.dtype.is_integer() and values.null_count() > 0
@@ -93,7 +96,7 @@ def factor(x: Any, levels: Iterable[Any] | None = None, ordered: bool = False) -
     """Make a categorical column, whose first level is the reference.
 
     Without ``levels``, numbers sort by size and text by letter, ignoring case. A value that is not among
-    the given ``levels`` is an error.
+    the given ``levels`` is an error, and those are kept apart even if they differ only in case.
 
     >>> bl.factor([4.0, 2.0, 4.0]).cat.categories.tolist()
     [2, 4]
@@ -103,7 +106,7 @@ def factor(x: Any, levels: Iterable[Any] | None = None, ordered: bool = False) -
         result = as_factor(column)
         return result.cat.as_ordered() if ordered else result
     chosen = Levels(tuple(map(plain_value, as_list(levels))), ordered)
-    if len({key_of(value) for value in chosen.values}) < len(chosen):
+    if len(set(chosen.labels)) < len(chosen):
         raise BayesLogitError(f"levels names a level twice: {listed(chosen.values)}.")
     codes = chosen.codes(column)
     if len(strays := column[(codes < 0) & column.notna().to_numpy()].unique()):
@@ -117,15 +120,24 @@ def expand_grid(**columns: Any) -> pd.DataFrame:
     >>> bl.expand_grid(rating=[3, 4], tier=["a", "b"]).shape
     (4, 2)
     """
-    series = {
-        name: as_series(values, name)
-        if hasattr(values, "dtype") and np.ndim(values)
-        else pd.Series(as_list(values))
-        for name, values in columns.items()
-    }
-    shape = [len(values) for values in series.values()]
+    choices = {name: _choices(values, name) for name, values in columns.items()}
+    shape = [len(values) for values in choices.values()]
     if not 0 < (size := math.prod(shape)) <= limits.GRID_ROWS:
-        raise BayesLogitError(f"The grid would have {size:,} rows; it can have 1 to {limits.GRID_ROWS:,}.")
+        rows = f"over {limits.GRID_ROWS:,}" if size else "no"
+        raise BayesLogitError(f"The grid would have {rows} rows; it can have 1 to {limits.GRID_ROWS:,}.")
+    series = {
+        name: as_series(values) if hasattr(values, "dtype") else pd.Series(values)
+        for name, values in choices.items()
+    }
     positions = np.unravel_index(np.arange(size), shape) if shape else ()
     taken = zip(series.items(), positions, strict=True)
     return pd.DataFrame({name: values.array.take(rows) for (name, values), rows in taken}, index=range(size))
+
+
+def _choices(values: Any, name: str) -> Any:
+    """One column of a grid, read no further than is needed to refuse it."""
+    if isinstance(values, range):
+        return values[: limits.GRID_ROWS + 1]
+    if hasattr(values, "dtype") and np.ndim(values):
+        return as_series(values, name)
+    return as_list(islice(values, limits.GRID_ROWS + 1) if isinstance(values, Iterator) else values)

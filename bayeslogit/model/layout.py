@@ -70,6 +70,29 @@ def _codings(terms: Sequence[Sequence[int]], is_factor: list[bool], intercept: b
 
 
 def _factor_codings(terms: list[tuple[int, ...]]) -> list[Product]:
+    """bambi's coding, if it spans each contrast among the terms exactly once.
+
+    Where lower-order terms are left out it can lose or repeat some, so it then gets them all spelt out.
+    """
+    contrasts = list(dict.fromkeys(subset for term in terms for subset in _subsets(term)))
+    hierarchy = [subset for subset in sorted(contrasts, key=len) if subset or () in terms]
+    for asked in (terms, hierarchy):
+        codings = _ask_bambi(asked)
+        spanned = [
+            tuple(sorted((*subset, *(atom for atom, first in coding if first))))
+            for coding in codings
+            for subset in _subsets([atom for atom, first in coding if not first])
+        ]
+        if sorted(spanned) == sorted(contrasts):
+            return codings
+    raise BayesLogitError("These interactions can't be coded. Add the intercept and their main effects.")
+
+
+def _subsets(atoms: Sequence[int]) -> list[tuple[int, ...]]:
+    return [subset for size in range(len(atoms) + 1) for subset in itertools.combinations(atoms, size)]
+
+
+def _ask_bambi(terms: list[tuple[int, ...]]) -> list[Product]:
     # Importing PyMC adds warning filters, which would otherwise outlive this call.
     with warnings.catch_warnings():
         import bambi

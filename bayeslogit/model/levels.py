@@ -15,6 +15,8 @@ from bayeslogit.errors import BayesLogitError, did_you_mean, listed
 
 type Level = bool | int | float | str
 
+# The name of categories that look alike but were listed apart. It travels with the column.
+STATED = "stated levels"
 _INVISIBLE = str.maketrans("", "", "\0\ufeff\u200b")
 _WHOLE_WITH_POINT = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
 _FINAL_STOP = re.compile(r"(?<=[^\W\d])\.$")
@@ -90,8 +92,21 @@ class Levels:
         return all(isinstance(value, bool) for value in self.values)
 
     @cached_property
+    def has_lookalikes(self) -> bool:
+        """Whether two levels differ only as spellings do, which only a user's own list allows."""
+        return len(set(map(key_of, self.values))) < len(self)
+
+    def position(self, value: Any) -> int:
+        """A value's position among the levels, or -1 if it is none of them or could be two."""
+        if self.has_lookalikes and (label := label_of(value)) in self.labels:
+            return self.labels.index(label)
+        return self._positions.get(key_of(value), -1)
+
+    @cached_property
     def _positions(self) -> dict[str, int]:
-        positions = {key_of(value): index for index, value in enumerate(self.values)}
+        positions: dict[str, int] = {}
+        for index, key in enumerate(map(key_of, self.values)):
+            positions[key] = -1 if key in positions else index
         if positions.keys() <= _TRUTH.keys():
             return {_TRUTH[key]: index for key, index in positions.items()} | positions
         return positions
@@ -101,7 +116,7 @@ class Levels:
         codes, values = distinct(column)
         if tuple(values) == self.values:
             return codes
-        return np.array([*(self._positions.get(key_of(value), -1) for value in values), -1])[codes]
+        return np.array([*map(self.position, values), -1])[codes]
 
     def known_codes(self, column: pd.Series, name: str) -> Ints:
         """As `codes`, but a value that is no level is an error."""
@@ -116,4 +131,5 @@ class Levels:
 
     def categorical(self, codes: Any) -> pd.Categorical:
         """A column with these levels."""
-        return pd.Categorical.from_codes(codes, categories=list(self.values), ordered=self.ordered)
+        categories = pd.Index(list(self.values), name=STATED if self.has_lookalikes else None)
+        return pd.Categorical.from_codes(codes, categories=categories, ordered=self.ordered)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayeslogit.arrays import Floats, Ints
-from bayeslogit.model.atoms import kept_apart
 from bayeslogit.model.design import Design, GroupTerm, Predictors
+from bayeslogit.words import kept_apart
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """A model: a formula, a family and data, checked and ready to be given priors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,15 +9,18 @@ import pandas as pd
 
 from bayeslogit.arrays import Floats
 from bayeslogit.errors import BayesLogitError
+from bayeslogit.model.centring import default_centring, unit_of
 from bayeslogit.model.design import Column, Design, Predictors, build_design
+from bayeslogit.model.dropped import RowsUsed
 from bayeslogit.model.formula import Formula, parse_formula
 from bayeslogit.model.frames import as_frame
 from bayeslogit.model.identifiability import refuse_redundant_columns
 from bayeslogit.model.levels import Levels
 from bayeslogit.model.links import LINKS, Family, Link, as_family
-from bayeslogit.model.outcome import Outcome, Response, read_response
-from bayeslogit.model.rows import RowsUsed, read_data
-from bayeslogit.priors.matching import Target
+from bayeslogit.model.outcome import Outcome, Response, read_people, read_response
+from bayeslogit.model.rows import read_data
+from bayeslogit.priors.matching import Includes, Target
+from bayeslogit.words import joined
 from bayeslogit.work import one_blas_thread
 
 
@@ -49,6 +52,15 @@ class Model:
         return self.data.astype(
             {name: self.data[name].cat.categories.dtype for name in self.rows.made_factors}
         )
+
+    def on_the_same_rows(self, other: "Model") -> "Model":
+        """Another model, built on `data_as_given`, made to remember the rows that this one dropped."""
+        rows = replace(self.rows, made_factors=other.rows.made_factors)
+        if rows.incomplete is not None:
+            rows = replace(rows, incomplete=rows.incomplete.filter(list(other.data.columns)))
+        if rows.incomplete is not None or other.outcome != self.outcome:
+            rows = rows.totalled(other.formula, other.outcome)
+        return replace(other, rows=rows)
 
     @property
     def anonymous_index(self) -> pd.Index:
@@ -111,27 +123,20 @@ class Model:
         return read_response(self.formula, self.outcome, self.data)
 
     @cached_property
-    def column_means(self) -> Floats:
-        """Where the intercept's prior holds. As in brms, means are unweighted and steps are not centred."""
-        means = np.zeros(len(self.predictors.matrix))
-        if self.formula.centred:
-            width = len(self.design.columns)
-            means[1:width] = self.predictors.matrix[1:width].mean(axis=1)
-        return means
+    def people(self) -> Floats:
+        """How many people each fitted row stands for. It doesn't need the outcome."""
+        return read_people(self.formula, self.data)
 
     @cached_property
     def targets(self) -> list[Target]:
         """What needs a prior, in the order of the parameters: coefficients, sd, simplexes, correlations."""
-        design, matrix = self.design, self.predictors.matrix
-        coefficients = [
-            Target("b", column.name, "", self._aliases(column), _unit(values))
-            if column.product
-            else Target("Intercept", aliases=() if self.formula.centred else ("Intercept",))
-            for column, values in zip(design.columns, matrix, strict=False)
-        ]
+        design, people = self.design, self.people
+        with one_blas_thread():
+            centring = default_centring(design, self.data, self.predictors.matrix, people)
+        coefficients = list(map(self._coefficient, design.columns, *centring))
         simplexes = []
         for atom, name in zip(design.monotonic, design.coefficient_names[len(coefficients) :], strict=True):
-            unit = _unit(atom.values(self.data, design.learned).astype(float))
+            unit = unit_of(atom.values(self.data, design.learned).astype(float), people)
             coefficients.append(Target("b", name, "", (str(atom.node), f"bsp_{name}"), unit))
             simplexes.append(
                 Target("simo", f"{name}1", "", (str(atom.node), name), size=len(atom.levels) - 1)
@@ -139,25 +144,28 @@ class Model:
         sds, correlations = [], []
         for term, rows in zip(design.groups, self.predictors.groups, strict=True):
             for index, column in enumerate(term.columns):
-                unit = 1.0 if rows.values is None else _unit(rows.values[index])
+                unit = 1.0 if rows.values is None else unit_of(rows.values[index], people)
                 sds.append(Target("sd", column.name, term.grouping.name, self._aliases(column), unit))
             if rows.width > 1:
                 names = tuple(column.name for column in term.columns)
                 correlations.append(Target("cor", "", term.grouping.name, names, size=rows.width))
         return [*coefficients, *sds, *simplexes, *correlations]
 
+    def _coefficient(self, column: Column, includes: Includes, unit: float) -> Target:
+        if not column.product:
+            aliases = () if self.formula.centred else ("Intercept",)
+            where = "at average predictors" if self.formula.centred else "at average numbers"
+            return Target("Intercept", aliases=aliases, includes=includes, where=where)
+        parts = {part for index, _ in includes for part in self.design.columns[index].product}
+        atoms = [self.design.atoms[atom] for atom, _ in sorted(parts - set(column.product))]
+        names = dict.fromkeys(atom.node.names()[0] for atom in atoms if atom.kind != "factor")
+        where = f"averaged over {joined(list(names))}"
+        return Target("b", column.name, "", self._aliases(column), unit, includes=includes, where=where)
+
     def _aliases(self, column: Column) -> tuple[str, ...]:
         term = ":".join(str(self.design.atoms[atom].node) for atom, _ in column.product)
         spellings = (column.typed, term, f"b_{column.name}")
         return (*spellings, *(spelling.replace("`", "") for spelling in spellings[:2]))
-
-
-def _unit(values: Floats) -> float:
-    """The step of a column with two values, such as an indicator; otherwise its standard deviation."""
-    low, high = values.min(), values.max()
-    if ((values == low) | (values == high)).all():
-        return float(high - low or abs(high) or 1.0)
-    return float(values.std(ddof=1))
 
 
 def build_model(

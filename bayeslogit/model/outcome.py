@@ -148,6 +148,11 @@ def read_weights(formula: Formula, frame: pd.DataFrame) -> Floats:
     return _amounts(formula.weights, frame, "weights")
 
 
+def read_people(formula: Formula, frame: pd.DataFrame) -> Floats:
+    """How many yes/no outcomes each row stands for."""
+    return read_trials(formula, frame) * read_weights(formula, frame)
+
+
 def _amounts(node: Node | None, frame: pd.DataFrame, role: str) -> Floats:
     if node is None:
         return np.ones(len(frame))

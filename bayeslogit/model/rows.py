@@ -1,8 +1,7 @@
 """Choosing the rows and columns that a model uses, from the fitted frame and from new data."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,38 +10,13 @@ import pandas as pd
 from bayeslogit.arrays import Bools
 from bayeslogit.errors import BayesLogitError, listed, warn
 from bayeslogit.model import cleaning
+from bayeslogit.model.dropped import RowsUsed, incomplete_rows
 from bayeslogit.model.expressions import compared_level
 from bayeslogit.model.formula import Formula
-from bayeslogit.model.frames import as_series, take_column
+from bayeslogit.model.frames import take_column
 from bayeslogit.model.levels import Levels
-from bayeslogit.model.outcome import Outcome, find_outcome, read_response, read_trials
+from bayeslogit.model.outcome import Outcome, find_outcome, read_trials
 from bayeslogit.words import counted
-
-
-@dataclass(frozen=True)
-class RowsUsed:
-    """Which rows of the given frame were kept, and the known outcomes among those that were not."""
-
-    kept: Bools
-    missing: dict[str, int]
-    dropped_events: float = 0.0
-    dropped_others: float = 0.0
-    made_factors: Sequence[str] = ()  # columns that became categorical only because of the formula
-
-    @property
-    def dropped(self) -> int:
-        """How many rows were dropped."""
-        return int((~self.kept).sum())
-
-    def align(self, values: Any, argument: str) -> pd.Series:
-        """A column from outside the model, matched by position, without the dropped rows."""
-        column = as_series(values, argument)
-        if len(column) != len(self.kept):
-            raise BayesLogitError(
-                f"{argument} has {len(column):,} values, but the frame given to brm had {len(self.kept):,} "
-                "rows. Pass a column of that frame; rows that the fit dropped are dropped from it too."
-            )
-        return cleaning.without_blanks(column.iloc[self.kept].reset_index(drop=True))
 
 
 def read_data(
@@ -78,18 +52,14 @@ def read_data(
     )
     _check_predictors(formula, data, roles)
 
-    events = others = 0.0
     if missing:
         warn(f"Dropped {counted((~kept).sum(), 'row')} of {len(kept):,} for missing values ({by_column}).")
-        known = ~kept & ~np.any([gaps[name] for name in names[: 1 + len(formula.counts)]], axis=0)
-        if with_outcome and known.any():
-            lost = {name: cleaning.as_numbers(raw[name][known]) for name in formula.counts}
-            response = read_response(
-                formula, outcome, pd.DataFrame(lost | {outcome.name: raw[outcome.name][known]})
-            )
-            events, others = response.events.sum(), (response.people - response.events).sum()
+        for name in formula.counts:
+            cleaning.as_numbers(raw[name])  # dropped people are counted too
     made = [name for name in data if data[name].dtype == "category" and raw[name].dtype != "category"]
-    return data, outcome, RowsUsed(kept, missing, float(events), float(others), made)
+    incomplete = incomplete_rows(frame, raw, kept, data, outcome) if missing else pd.DataFrame()
+    rows = RowsUsed(kept, missing, made_factors=made, incomplete=incomplete)
+    return data, outcome, rows.totalled(formula, outcome) if missing else rows
 
 
 def _require_weights(formula: Formula, gaps: dict[str, Bools]) -> None:
@@ -112,7 +82,8 @@ def _roles(formula: Formula) -> dict[str, set[str]]:
             roles[node.children[0].value].add("levels" if node.value == "factor" else "steps")
         elif node.is_call("group_mean"):
             roles[node.children[0].value].add("found")
-            roles[node.children[1].value].add("group")
+            for name in node.children[1].names():
+                roles[name].add("group")
         else:
             compared = {level[0] for part in node.walk() if (level := compared_level(part))}
             for name in node.names():

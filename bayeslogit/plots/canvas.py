@@ -11,6 +11,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter
 from matplotlib.transforms import ScaledTranslation
 
@@ -39,7 +40,11 @@ def chart[**P](draw: Callable[P, Axes]) -> Callable[P, Axes]:
             # A notebook's backend changes settings as it starts, and rc_context would undo that.
             pyplot.draw_if_interactive()
         with mpl.rc_context({"text.parse_math": False, "text.usetex": False}):
-            return draw(*args, **kwargs)
+            ax = draw(*args, **kwargs)
+        # Axes that the caller made bring their own titles and axis labels.
+        for text in ax.findobj(Text):
+            text.set(parse_math=False, usetex=False)
+        return ax
 
     return wrapped
 

@@ -93,7 +93,9 @@ def appendix(fit: Fit, verdict: Check | None, privacy: Privacy) -> dict[str, Any
             for word, bound in (("above", item.distribution.low), ("below", item.distribution.high))
             if np.isfinite(bound)
         ]
-        prior = ", ".join([item.distribution.spell(3), *bounds]) + ("" if item.stated else " (default)")
+        prior = ", ".join([item.distribution.spell(3), *bounds, *filter(None, [item.where])]) + (
+            "" if item.stated else " (default)"
+        )
         coefficients.append(
             (label, contrast.note if contrast else "", prior, f"{mean:.3g}", f"{low:.3g} to {high:.3g}")
         )

@@ -12,8 +12,7 @@ from scipy.special import betaincinv, ndtri
 
 from bayeslogit.arguments import as_list, finite_number, proportion
 from bayeslogit.arrays import Floats
-from bayeslogit.checks.held_out import HeldOut, held_out
-from bayeslogit.checks.loo import HIGH_K
+from bayeslogit.checks.held_out import HIGH_K, HeldOut, held_out
 from bayeslogit.draws.prediction import Request
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit, as_posterior

@@ -15,10 +15,9 @@ from bayeslogit.draws.labels import group_label
 from bayeslogit.draws.population import split
 from bayeslogit.draws.prediction import Request
 from bayeslogit.fitting.fit import Fit
-from bayeslogit.model.atoms import kept_apart
 from bayeslogit.present.wording import INTERVAL, Wording, gate, row_labels
 from bayeslogit.results import Result
-from bayeslogit.words import capitalised, joined, level_name
+from bayeslogit.words import capitalised, joined, kept_apart, level_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

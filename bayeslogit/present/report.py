@@ -19,7 +19,7 @@ from bayeslogit.checks.overall import Check, check
 from bayeslogit.draws.labels import variable_label
 from bayeslogit.draws.population import require_predictor, split
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.files import destination, has_content, replacing
+from bayeslogit.files import destination, has_content, write_atomically
 from bayeslogit.fitting.fit import Fit, as_fit
 from bayeslogit.model.frames import as_frame
 from bayeslogit.model.levels import Levels
@@ -145,8 +145,7 @@ def report(
         **details,
     )
     if target is not None:
-        with replacing(target) as draft:
-            draft.write_text(html, encoding="utf-8")
+        write_atomically(target, html.encode())
     text = "\n".join([*details["failures"], str(found)])
     return Report(text, found.table, not details["failures"], html, found, verdict, target, draw)
 

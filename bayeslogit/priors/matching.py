@@ -18,6 +18,9 @@ _DEFAULTS = {
 }
 _SEE_TABLE = "get_prior(formula, data) lists them all."
 
+# Other coefficients, by position, and the multiple of each that is added to one before its prior applies.
+type Includes = tuple[tuple[int, float], ...]
+
 
 @dataclass(frozen=True)
 class Target:
@@ -29,6 +32,13 @@ class Target:
     aliases: tuple[str, ...] = ()  # other spellings that coef= accepts
     unit: float = 1.0  # a typical change in the column that the parameter multiplies
     size: int = 1  # the steps of a simplex, or the side of a correlation matrix
+    includes: Includes = ()  # under the default prior
+    where: str = ""  # the same in words
+
+    @property
+    def is_centred_intercept(self) -> bool:
+        """Whether even a stated prior holds at average predictors."""
+        return self.class_ == "Intercept" and not self.aliases
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,12 @@ class Assignment:
     target: Target
     distribution: Distribution
     stated: Prior | None = None
+    includes: Includes = ()
+
+    @property
+    def where(self) -> str:
+        """Where the prior holds, if it is not on the coefficient as reported."""
+        return self.target.where if self.includes else ""
 
     @property
     def label(self) -> str:
@@ -66,14 +82,14 @@ def assign_priors(targets: Sequence[Target], priors: Sequence[Prior]) -> tuple[A
 def _assign(target: Target, stated: Prior | None) -> Assignment:
     if stated is None:
         scaled = Distribution("normal", (0, 2.5 / target.unit))
-        return Assignment(target, _DEFAULTS.get(target.class_, scaled))
+        return Assignment(target, _DEFAULTS.get(target.class_, scaled), None, target.includes)
     distribution = stated.distribution
     if target.class_ == "simo" and len(distribution.parameters) not in (1, target.size):
         raise BayesLogitError(
             f"{target.coef} has {target.size} steps, so its dirichlet() takes one number or {target.size}, "
             f"not {len(distribution.parameters)}."
         )
-    return Assignment(target, distribution, stated)
+    return Assignment(target, distribution, stated, target.includes if target.is_centred_intercept else ())
 
 
 def matches(stated: Prior, targets: Sequence[Target]) -> list[Target]:
@@ -123,6 +139,7 @@ def prior_table(assignments: Sequence[Assignment]) -> pd.DataFrame:
             "lb": item.distribution.low if np.isfinite(item.distribution.low) else np.nan,
             "ub": item.distribution.high if np.isfinite(item.distribution.high) else np.nan,
             "source": "default" if item.stated is None else "user",
+            "holds": item.where,
         }
         for item in assignments
     )

@@ -70,7 +70,7 @@ def test_bad_files_get_clear_errors(fit, tmp_path):
             bl.load(path)
     path.write_bytes(whole)
     with h5py.File(path, "r+") as file:
-        file.attrs["bayeslogit_format_version"] = 2
+        file.attrs["bayeslogit_format_version"] = 99
     with pytest.raises(bl.BayesLogitError, match="newer"):
         bl.load(path)
 

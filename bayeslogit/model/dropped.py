@@ -1,0 +1,90 @@
+"""Which rows of the given frame a model uses, and what is known of the others."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit.arrays import Bools
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.model import cleaning
+from bayeslogit.model.formula import Formula
+from bayeslogit.model.frames import as_series
+from bayeslogit.model.levels import Levels, distinct, key_of, plain_value
+from bayeslogit.model.outcome import Outcome, Response, read_response
+
+
+@dataclass(frozen=True)
+class RowsUsed:
+    """``incomplete`` has the model's columns in the dropped rows, apart from rows that were wholly empty.
+
+    It is None in a fit from file format 1, which kept only the totals of their outcomes.
+    """
+
+    kept: Bools
+    missing: dict[str, int]
+    dropped_events: float = 0.0
+    dropped_others: float = 0.0
+    made_factors: Sequence[str] = ()  # columns that became categorical only because of the formula
+    incomplete: pd.DataFrame | None = None
+
+    @property
+    def dropped(self) -> int:
+        """How many rows were dropped."""
+        return int((~self.kept).sum())
+
+    def align(self, values: Any, argument: str) -> pd.Series:
+        """A column from outside the model, matched by position, without the dropped rows."""
+        column = as_series(values, argument)
+        if len(column) != len(self.kept):
+            raise BayesLogitError(
+                f"{argument} has {len(column):,} values, but the frame given to brm had {len(self.kept):,} "
+                "rows. Pass a column of that frame; rows that the fit dropped are dropped from it too."
+            )
+        return cleaning.without_blanks(column.iloc[self.kept].reset_index(drop=True))
+
+    def with_known_outcome(self, formula: Formula, outcome: Outcome) -> tuple[pd.DataFrame, Response]:
+        """The dropped rows whose outcome is known, and those outcomes."""
+        needed = [outcome.name, *formula.counts]
+        if self.incomplete is None or outcome.name not in self.incomplete:
+            return pd.DataFrame(), Response(*np.empty((3, 0)))
+        rows = self.incomplete.dropna(subset=needed)
+        return rows, read_response(formula, outcome, rows)
+
+    def totalled(self, formula: Formula, outcome: Outcome) -> "RowsUsed":
+        """With the dropped rows' outcomes counted."""
+        response = self.with_known_outcome(formula, outcome)[1]
+        events = float(response.events.sum())
+        return replace(self, dropped_events=events, dropped_others=float(response.people.sum()) - events)
+
+
+def incomplete_rows(
+    frame: pd.DataFrame, raw: Mapping[str, pd.Series], kept: Bools, data: pd.DataFrame, outcome: Outcome
+) -> pd.DataFrame:
+    """The dropped rows, in the kinds of column that ``data`` has. A value that can't be read is missing."""
+    rows = np.flatnonzero(~kept)
+    empty = np.all([column.iloc[rows].isna() for column in raw.values()], axis=0)
+    if empty.any():
+        cells = frame.iloc[rows[empty]].astype(object)
+        empty[empty] = (cells.isna() | cells.map(lambda v: isinstance(v, str) and not v.strip())).all(axis=1)
+    columns = {}
+    for name, fitted in data.items():
+        column = raw[name].iloc[rows[~empty]].reset_index(drop=True)
+        if name == outcome.name and not outcome.is_count:
+            columns[name] = _as_levels(column, Levels(()))
+        elif isinstance(fitted.dtype, pd.CategoricalDtype):
+            columns[name] = _as_levels(column, Levels.of(fitted))
+        else:
+            columns[name] = cleaning.numbers_or_missing(column)
+    return pd.DataFrame(columns)
+
+
+def _as_levels(column: pd.Series, levels: Levels) -> pd.Categorical:
+    """A level that only dropped rows have comes after the known ones."""
+    codes, values = distinct(column)
+    used = [values[code] for code in np.unique(codes[codes >= 0])]
+    extra = {key_of(value): plain_value(value) for value in used[::-1] if levels.position(value) < 0}
+    everything = Levels((*levels.values, *list(extra.values())[::-1]))
+    return everything.categorical(everything.codes(column))
