@@ -10,6 +10,7 @@ from bayeslogit.checks.prior_baseline import prior_baseline
 from bayeslogit.checks.prior_predictive import prior_predictive
 from bayeslogit.checks.r_squared import bayes_R2
 from bayeslogit.checks.sensitivity import prior_sensitivity
+from bayeslogit.claims.mend import mend
 from bayeslogit.draws.averaging import average_epred_draws
 from bayeslogit.draws.comparisons import compare_levels
 from bayeslogit.draws.hypothesis import hypothesis
@@ -39,8 +40,9 @@ from bayeslogit.fitting.glm import glm
 from bayeslogit.fitting.storage import load, save
 from bayeslogit.model.frames import expand_grid, factor, scale
 from bayeslogit.model.links import bernoulli, binomial
-from bayeslogit.present.charts import conditional_effects, plot_odds_ratios, plot_probability
+from bayeslogit.present.charts import plot_odds_ratios, plot_probability
 from bayeslogit.present.classification import classification
+from bayeslogit.present.conditional_effects import conditional_effects
 from bayeslogit.present.counts import predict_count
 from bayeslogit.present.crossover import crossover
 from bayeslogit.present.equity import impact_ratio
@@ -99,6 +101,7 @@ __all__ = [
     "mean_qi",
     "median_hdi",
     "median_qi",
+    "mend",
     "nobs",
     "odds",
     "odds_ratios",

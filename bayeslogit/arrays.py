@@ -38,6 +38,11 @@ def mean_and_interval(draws: Floats, width: float = 0.95) -> Floats:
     return np.concatenate([draws.mean(axis=-1, dtype=float, keepdims=True), ends], axis=-1)
 
 
+def median_and_interval(draws: Floats, width: float = 0.95) -> Floats:
+    """As `mean_and_interval`, with the median."""
+    return sorted_quantiles(np.sort(draws, axis=-1), [0.5, (1 - width) / 2, (1 + width) / 2])
+
+
 def sorted_quantiles(ordered: Floats, levels: Any) -> Floats:
     """Type-7 quantiles along a sorted last axis. Sorting first is several times faster than np.quantile."""
     places = (ordered.shape[-1] - 1) * np.asarray(levels)

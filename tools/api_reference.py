@@ -12,7 +12,7 @@ SECTIONS = {
     "Priors": ("priors",),
     "Fitting and reading a fit": ("model.links", "fitting"),
     "Predictions and tidy draws": ("draws",),
-    "Checks": ("checks",),
+    "Checks": ("checks", "claims"),
     "Decisions and presenting": ("present",),
     "Problems": ("errors",),
 }

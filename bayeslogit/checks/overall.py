@@ -2,36 +2,41 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from scipy.special import xlogy
 
 from bayeslogit.checks.calibration import calibration
 from bayeslogit.checks.held_out import HIGH_K, held_out
+from bayeslogit.checks.misfit import FALSE_ALARMS, Finding, misfit_of
+from bayeslogit.checks.patterns import MOST_PAIRS
 from bayeslogit.checks.pp_check import pp_check
-from bayeslogit.checks.residuals import Finding, residual_tests
+from bayeslogit.checks.remedies import Draft, about_lumps
+from bayeslogit.draws.labels import group_label, variable_label
 from bayeslogit.fitting.fit import Fit, as_posterior
 from bayeslogit.model.centring import Centring
-from bayeslogit.model.identifiability import separating_columns
+from bayeslogit.model.identifiability import separation
 from bayeslogit.results import Verdict
 from bayeslogit.words import counted, joined
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-FALSE_ALARMS = 0.02
+_CHANCE = "No more than chance."
 _TITLES = {
-    "calibration": "calibration{}",
     "curve": "residuals along {}",
     "levels": "residuals within {}",
-    "pair": "residuals within {} together",
-    "spread": "spread of {}",
+    "pair": "residuals within {} and {} together",
+    "slope": "residuals along {1} for each {0}",
+    "mix": "residuals along each {1}'s mix of {0}",
+    "spread": "spread of the counts",
+    "weights": "weights as counts",
+    "copies": "repeated rows",
 }
-# How the false alarms are shared out. Kinds that a correct model almost never trips need little.
-_SHARES = {"calibration": 1, "curve": 4, "levels": 0.5, "pair": 4, "spread": 2}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,55 +63,73 @@ class Check(Verdict):
 def check(fit: Fit, *, seed: int | None = None) -> Check:
     """Decide whether a fit deserves to be reported.
 
-    It runs convergence, the bars, calibration, residuals along each numeric predictor and within each factor
-    and pair of factors, influential rows and separation. It is built to fail 2% of correct models.
+    It runs convergence, the bars, calibration, residuals along each number, within each factor, for each pair
+    of predictors and along each group's mix, whether rows are counts of people, influential rows and
+    separation. It is built to fail 2% of correct models.
 
     >>> bl.check(fit).ok
     True
     """
     bars = pp_check(as_posterior(fit, "check()"), seed=seed)
-    curve = calibration(fit, seed=seed)
-    findings = [Finding("calibration", "", curve.p_value, str(curve)), *residual_tests(fit)]
-    untested = [_TITLES[item.kind].format(item.subject) for item in findings if np.isnan(item.p_value)]
-    findings = [item for item in findings if not np.isnan(item.p_value)]
-    counts = Counter(finding.kind for finding in findings)
-    total = sum(_SHARES[kind] for kind in counts)
+    curve, misfit = calibration(fit, seed=seed), misfit_of(fit)
+    calibrated = min(curve.p_value / misfit.calibration_share, 1)
     rows = [
         ("convergence", fit.diagnostics.ok, np.nan, str(fit.diagnostics)),
         ("bars", bars.ok, np.nan, str(bars)),
+        (
+            "calibration",
+            calibrated >= FALSE_ALARMS,
+            calibrated,
+            _CHANCE if calibrated >= FALSE_ALARMS else str(curve),
+        ),
+        *(
+            (_title(fit, item), not item.failed, item.p_value, _detail(fit, item) if item.failed else _CHANCE)
+            for item in misfit.findings
+            if not np.isnan(item.p_value)
+        ),
+        _influence(fit),
+        _separation(fit),
     ]
-    for kind, subject, p_value, advice in findings:
-        adjusted, title = (
-            min(p_value * counts[kind] * total / _SHARES[kind], 1),
-            _TITLES[kind].format(subject),
-        )
-        if adjusted >= FALSE_ALARMS:
-            detail = "No more than chance."
-        else:
-            detail = (
-                advice
-                if kind in ("calibration", "spread")
-                else f"The {title} show a pattern that the model misses. {advice}"
-            )
-        rows.append((title, adjusted >= FALSE_ALARMS, adjusted, detail))
-    rows += [_influence(fit), _separation(fit)]
     table = pd.DataFrame(rows, columns=["check", "ok", "p_value", "detail"])
     failed = table[~table["ok"]]
     if failed.empty:
-        text = (
+        lines = [
             f"The fit passes all {len(table)} checks. They can't see a variable that is missing from the "
             "model."
-        )
+        ]
     else:
-        text = "\n".join([f"The fit fails {len(failed)} of {len(table)} checks.", *failed["detail"].head(8)])
-    if fit.model.formula.weights and not failed.empty:
-        text += (
-            "\nWeights are read as counts of people. Survey weights are not counts, and can fail these "
-            "checks."
+        lines = [f"The fit fails {len(failed)} of {len(table)} checks.", *failed["detail"]]
+        if any(Draft.of(fit).answering(item) != Draft.of(fit) for item in misfit.failures):
+            lines[0] += " mend(fit) adds the terms that are missing."
+    if untested := [_title(fit, item) for item in misfit.findings if np.isnan(item.p_value)]:
+        lines[0] += f" Not tested, for too few events or too many levels: {joined(untested, 3)}."
+    if (pairs := math.comb(len(fit.model.measures), 2)) > MOST_PAIRS:
+        lines[0] += f" Only {MOST_PAIRS:,} of the {pairs:,} pairs of predictors were tested."
+    return Check("\n".join(lines), table, failed.empty)
+
+
+def _title(fit: Fit, finding: Finding) -> str:
+    labels = [variable_label(fit.model, name) for name in finding.names]
+    if finding.kind == "mix":
+        labels[1] = group_label(finding.names[-1])
+    return _TITLES[finding.kind].format(*labels)
+
+
+def _detail(fit: Fit, finding: Finding) -> str:
+    if not finding.names:
+        lumps = misfit_of(fit).lumps
+        return (
+            "{} {}.".format(*about_lumps(fit.model, lumps)) if lumps else "The rows are not counts of people."
         )
-    if untested:
-        text += f" Not tested, for too few events or too many pairs: {joined(untested, 3)}."
-    return Check(text, table, failed.empty)
+    draft = Draft.of(fit)
+    terms = draft.answering(finding).added_since(draft)
+    advice = f"Try {joined(terms)}." if terms else "A prior may be too tight."
+    return " ".join(
+        filter(
+            None,
+            [f"The {_title(fit, finding)} show a pattern that the model misses.", finding.detail, advice],
+        )
+    )
 
 
 def _influence(fit: Fit) -> tuple[str, bool, float, str]:
@@ -126,12 +149,23 @@ def _influence(fit: Fit) -> tuple[str, bool, float, str]:
 
 def _separation(fit: Fit) -> tuple[str, bool, float, str]:
     model = fit.model
-    found = separating_columns(Centring(model.targets).centre(model.predictors.matrix.copy()), model.response)
+    found, rows = separation(Centring(model.targets).centre(model.predictors.matrix.copy()), model.response)
     typed = [column.typed for column in model.design.columns]
     typed += [str(atom.node) for atom in model.design.monotonic for _ in atom.suffixes[1:]]
     names = list(dict.fromkeys(name for name, separates in zip(typed, found, strict=True) if separates))
     if not names:
         return "separation", True, np.nan, "No predictor splits the outcomes perfectly."
+    # A rare level often has one outcome throughout by luck, and each coefficient allows a little more luck.
+    response = model.response
+    rate, events = response.events.sum() / response.people.sum(), response.events[rows].sum()
+    surprise = -xlogy(events, rate) - xlogy(response.people[rows].sum() - events, 1 - rate)
+    if 0 < rate < 1 and surprise < 6 + 2 * len(names):
+        return (
+            "separation",
+            True,
+            np.nan,
+            "Only a few people's outcomes are predicted perfectly, as luck allows.",
+        )
     detail = (
         f"There is separation: {joined([name for name in names if name != 'Intercept'] or names)} can "
         "predict some outcomes perfectly, so the size of that effect comes from the prior. Merge rare "

@@ -1,7 +1,8 @@
 """Noticing a predictor that is plainly computed from another, so that one can't be set without the other."""
 
 import itertools
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammaln
@@ -16,8 +17,33 @@ _EVIDENCE = 14
 _FEW_VALUES = 12
 
 
+class DerivedError(BayesLogitError):
+    """Tables catch this, to leave one row blank."""
+
+
+class _Tie(NamedTuple):
+    moved: str
+    held: str
+    fact: str
+    forms: str
+
+
 def refuse_derived(model: Model, chosen: Collection[str], varying: Collection[str]) -> None:
     """Raise if a ``chosen`` variable is tied to one that is not, or a ``varying`` one to one that is held."""
+    if ties := list(_ties(model, chosen, varying)):
+        formula, held = model.formula, {tie.held for tie in ties}
+        terms = [*formula.terms, *((node,) for node in formula.monotonic)]
+        gone = [":".join(map(str, term)) for term in terms if any(held & set(atom.names()) for atom in term)]
+        moved, other, fact, forms = ties[0]
+        raise DerivedError(
+            f"Can't set {moved!r} while {other!r} stays put, because {fact}. Write it in the formula "
+            "instead, "
+            f"as in {forms}, so that the two move together."
+            + (f" Or leave it out with update(fit, {' - '.join(['. ~ .', *gone])!r})." if gone else "")
+        )
+
+
+def _ties(model: Model, chosen: Collection[str], varying: Collection[str]) -> Iterator[_Tie]:
     names = model.measures
     movement = {name: (name in chosen) + (name in varying) for name in names}
     if len(set(movement.values())) < 2:
@@ -37,9 +63,9 @@ def refuse_derived(model: Model, chosen: Collection[str], varying: Collection[st
             if _evidence(values[source][rows], values[result][rows], *kinds) > _EVIDENCE:
                 x = quote_name(source)
                 forms = f"I({x}^2), log({x}) or I({x} > 2)" if not is_factor[source] else f'I({x} == "a")'
-                raise _error(one, other, f"{result!r} is derived from {source!r}", forms)
+                yield _Tie(one, other, f"{result!r} is derived from {source!r}", forms)
     if len(model.data) >= 20:
-        _refuse_products(
+        yield from _products(
             {name: v for name, v in values.items() if not is_factor[name] or v.max() == 1}, movement
         )
 
@@ -54,7 +80,7 @@ def _independent_rows(model: Model, one: Floats, other: Floats) -> Ints:
     return rows
 
 
-def _refuse_products(values: dict[str, Floats], movement: dict[str, int]) -> None:
+def _products(values: dict[str, Floats], movement: dict[str, int]) -> Iterator[_Tie]:
     """A column that is the product of two others, in any units."""
     names = list(values)
     if len(names) < 3:
@@ -71,14 +97,7 @@ def _refuse_products(values: dict[str, Floats], movement: dict[str, int]) -> Non
                 continue
             if abs(np.corrcoef(values[names[a]] * values[names[b]], values[result])[0, 1]) > 1 - 1e-7:
                 fact = f"{result!r} is derived from {names[a]!r} times {names[b]!r}"
-                raise _error(three[0], three[2], fact, f"{quote_name(names[a])} * {quote_name(names[b])}")
-
-
-def _error(one: str, other: str, fact: str, forms: str) -> BayesLogitError:
-    return BayesLogitError(
-        f"Can't set {one!r} while {other!r} stays put, because {fact}. Write it in the formula instead, as "
-        f"in {forms}, so that the two move together."
-    )
+                yield _Tie(three[0], three[2], fact, f"{quote_name(names[a])} * {quote_name(names[b])}")
 
 
 def _evidence(source: Floats, result: Floats, source_is_factor: bool, result_is_factor: bool) -> float:

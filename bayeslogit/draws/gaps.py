@@ -1,10 +1,11 @@
 """The gap between two values of one variable, for the same people."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bayeslogit.arguments import as_list, mapping
 from bayeslogit.arrays import Floats
@@ -39,14 +40,18 @@ class Gap:
         ]
 
     @cached_property
+    def settings(self) -> pd.DataFrame:
+        """One row for each stratum, in the columns that tell strata apart."""
+        grid = self.population.grid.iloc[::2]
+        return grid[[name for name in grid if name in self.population.subgroups or grid[name].nunique() > 1]]
+
+    @cached_property
     def strata(self) -> list[str]:
         """Each stratum in words; one empty phrase if there is no split."""
-        population, model = self.population, self.population.request.fit.model
-        grid = population.grid.iloc[::2]
-        names = [name for name in grid if name in population.subgroups or grid[name].nunique() > 1]
+        model = self.population.request.fit.model
         return [
-            joined([setting_label(model, name, grid[name].iloc[row]) for name in names])
-            for row in range(len(grid))
+            joined([setting_label(model, name, column.iloc[row]) for name, column in self.settings.items()])
+            for row in range(len(self.settings))
         ]
 
     @cached_property
@@ -61,8 +66,8 @@ class Gap:
         return self.chances[:, 0] - self.chances[:, 1]
 
     def under(self, fit: Fit) -> "Gap":
-        """The same question, put to another fit of the same model."""
-        return Gap(replace(self.population, request=replace(self.population.request, fit=fit)), self.variable)
+        """The same question, put to another fit."""
+        return Gap(self.population.under(fit), self.variable)
 
 
 def find_gap(request: Request, variable: str, level: Any, versus: Any, at: Any, by: Any, newdata: Any) -> Gap:

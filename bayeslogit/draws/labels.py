@@ -29,6 +29,21 @@ def variable_label(model: Model, name: str) -> str:
     return readable(name if short in model.data else short)
 
 
+def whom(model: Model, is_fitted: bool = True) -> str:
+    """Whom a result is about, once over 2% were dropped; empty otherwise."""
+    rows, used = model.rows, model.people.sum()
+    lost: float = rows.dropped if rows.incomplete is None else len(rows.incomplete)
+    if model.formula.counts and lost:
+        # A row whose count is unknown stands for at least one person.
+        known = model.rows.with_known_outcome(model.formula, model.outcome)[0]
+        lost = max(rows.dropped_events + rows.dropped_others + lost - len(known), 0)
+    if lost <= 0.02 * (used + lost):
+        return ""
+    return (
+        f"{'among' if is_fitted else 'going by'} the {used:,.0f} of {used + lost:,.0f} with complete records"
+    )
+
+
 def group_label(name: str) -> str:
     """What one group is called: ``manager`` for ``manager_id``."""
     return " and ".join(re.sub(r"(?i) id$", "", readable(part)) for part in name.split(":"))

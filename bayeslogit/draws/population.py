@@ -1,6 +1,6 @@
 """The people that an average is over: what ``at`` sets for them, and how ``by`` splits them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,10 @@ import pandas as pd
 from bayeslogit.arguments import as_list, mapping
 from bayeslogit.arrays import Floats, Ints, number_rows
 from bayeslogit.draws.derived import refuse_derived
-from bayeslogit.draws.labels import group_label, setting_label, variable_label
+from bayeslogit.draws.labels import group_label, setting_label, variable_label, whom
 from bayeslogit.draws.prediction import Request, trial_columns, warn_if_outside, weights_in
 from bayeslogit.errors import BayesLogitError, did_you_mean, listed
+from bayeslogit.fitting.fit import Fit
 from bayeslogit.model.cleaning import as_factor, without_blanks
 from bayeslogit.model.frames import as_frame, as_series, expand_grid, find_column, take_column
 from bayeslogit.model.model import Model
@@ -23,7 +24,7 @@ from bayeslogit.words import joined
 @dataclass(frozen=True, eq=False)
 class Population:
     """``own`` has the values that people keep, ``scenarios`` those that are set, and ``codes`` each
-    one's subgroup.
+    one's subgroup. ``is_fitted`` says that these are the fitted rows, not new data.
     """
 
     request: Request
@@ -33,6 +34,15 @@ class Population:
     at_mean: frozenset[str]
     subgroups: pd.DataFrame
     codes: Ints
+    is_fitted: bool
+
+    def under(self, fit: Fit) -> "Population":
+        """The same people and settings, for all the draws of another fit to the same columns."""
+        return (
+            self
+            if fit is self.request.fit
+            else replace(self, request=replace(self.request, fit=fit, ndraws=None))
+        )
 
     @property
     def sizes(self) -> Floats:
@@ -45,7 +55,7 @@ class Population:
         return crossed(self.subgroups, self.scenarios)
 
     def conditions(self, *varying: str) -> str:
-        """What was held equal and which groups were used, as a phrase; empty if there is nothing to say."""
+        """Whom it is about, what was held equal and which groups were used; empty if there is nothing to say."""
         model, scenarios = self.request.fit.model, self.scenarios
         single = [name for name in scenarios if name not in varying and scenarios[name].nunique() == 1]
         settings = [
@@ -60,7 +70,7 @@ class Population:
             for name in self.own
             if not model.is_only_a_group(name) and name not in (*self.subgroups, *varying)
         ]
-        phrases = [f"at {joined(settings, 12)}"] if settings else []
+        phrases = [whom(model, self.is_fitted), f"at {joined(settings, 12)}" if settings else ""]
         if kept:
             phrases.append(f"with {joined(kept)} {'held equal' if varying else 'as observed'}")
         used = {chosen.term.grouping.name for chosen in self.request.terms}
@@ -74,7 +84,7 @@ class Population:
                 phrases.append(f"for {setting_label(model, last, self.own[last].iloc[0])}")
             elif last not in scenarios and last not in self.subgroups:
                 phrases.append(f"averaged over every {group_label(last)}")
-        return ", ".join(dict.fromkeys(phrases))
+        return ", ".join(dict.fromkeys(filter(None, phrases)))
 
 
 def crossed(slow: pd.DataFrame, fast: pd.DataFrame) -> pd.DataFrame:
@@ -156,7 +166,14 @@ def gather_population(
             subgroups.iloc[present].reset_index(drop=True),
         )
     return Population(
-        request, own.reset_index(drop=True), people, scenarios, frozenset(at_mean), subgroups, codes
+        request,
+        own.reset_index(drop=True),
+        people,
+        scenarios,
+        frozenset(at_mean),
+        subgroups,
+        codes,
+        newdata is None,
     )
 
 

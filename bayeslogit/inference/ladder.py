@@ -59,6 +59,24 @@ def locate(
     return find_modes(likelihood, Parameters(priors, widths, likelihood.group_resolution()), rng, tick)
 
 
+def approximate_draws(model: Model, modes: Modes, pairs: int, seed: int) -> Draws:
+    """Mirrored pairs of draws from the normal distribution that the samplers start from."""
+    density = modes.densities[0]
+    if not density.blocks:
+        density = whiten(density, np.random.default_rng(seed), lambda: None)
+    top = len(density.centre)
+    # Group effects get the same noise under any formula, so that it cancels when two are compared.
+    z = np.hstack(
+        [
+            np.random.default_rng([seed, part]).standard_normal((pairs, size))
+            for part, size in enumerate((top, density.size - top))
+        ]
+    )
+    found = density.evaluate_many(np.vstack([z, -z]), value=False)
+    effects = None if found.effects is None else found.effects.T.astype(np.float32, order="C")
+    return _draws(model, density.parameters, Run(found.free, effects, np.zeros(2 * pairs, dtype=bool)))
+
+
 def doubt_about(modes: Modes, elsewhere: Draws | None = None) -> str:
     """Why draws from around one mode would mislead, or nothing.
 

@@ -33,7 +33,7 @@ class Likelihood:
         self.matrix = centring.centre(rows.matrix)
         self.sign = 1.0 - 2 * failed
         self.counts = totals[merged, failed]
-        self.memberships = [_membership(group) for group in self.groups]
+        self.memberships = [membership_matrix(group) for group in self.groups]
         self._all_single = bool((self.counts == 1).all())
         self._stacked: dict[tuple[int, Any], tuple[Any, Any]] = {}
 
@@ -125,7 +125,7 @@ class Likelihood:
         return tuple(None if array is None else array.astype(np.float32) for array in exact)
 
 
-def _membership(group: GroupRows) -> sparse.csr_array:
+def membership_matrix(group: GroupRows) -> sparse.csr_array:
     """Rows by effects: what each effect of each group is multiplied by."""
     size = len(group.codes)
     values = np.ones((1, size)) if group.values is None else group.values

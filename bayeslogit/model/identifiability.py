@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayeslogit.arrays import Bools, Floats, slices
+from bayeslogit.arrays import Bools, Floats, Ints, slices
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.model.design import Design
 from bayeslogit.model.outcome import Response
@@ -57,7 +57,14 @@ def collinear_columns(matrix: Floats) -> Bools:
 def separating_columns(
     matrix: Floats, response: Response, can_fall: Bools | None = None, can_rise: Bools | None = None
 ) -> Bools:
-    """Which coefficients can run off to infinity while the likelihood only rises. All False if none can.
+    """Which coefficients can run off to infinity while the likelihood only rises. All False if none can."""
+    return separation(matrix, response, can_fall, can_rise)[0]
+
+
+def separation(
+    matrix: Floats, response: Response, can_fall: Bools | None = None, can_rise: Bools | None = None
+) -> tuple[Bools, Ints]:
+    """Those coefficients, and the rows that they predict perfectly.
 
     A linear program looks for such a direction on a few rows, and adds the rows that refute its answer.
     """
@@ -77,9 +84,9 @@ def separating_columns(
         margins = (matrix[:, rows[active]] * signs[active]).T / sizes
         direction = linprog(-gain, A_ub=-margins, b_ub=np.zeros(len(active)), bounds=bounds).x
         if direction is None:
-            return np.zeros(len(matrix), dtype=bool)
+            return np.zeros(len(matrix), dtype=bool), rows[:0]
         everyone = ((direction / sizes) @ matrix)[rows] * signs
         refuting = np.setdiff1d(np.flatnonzero(everyone < -1e-9), active)
         if not len(refuting):
-            return (np.abs(direction) > 1e-6) & (everyone.max() > 1e-6)
+            return (np.abs(direction) > 1e-6) & (everyone.max() > 1e-6), rows[everyone > 1e-6]
         active = np.union1d(active, refuting[np.argsort(everyone[refuting])[:_ROWS_PER_ROUND]])

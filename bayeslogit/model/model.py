@@ -100,6 +100,12 @@ class Model:
         """Whether a predictor is such an id, and nothing else."""
         return name in self.settable and name not in self.measures
 
+    def has_steps_in(self, name: str) -> bool:
+        """Whether a number is also a factor, ``mo()`` or a group, and so exists only at the values seen."""
+        return any(name in group.factors for group in self.formula.groups) or any(
+            atom.node.is_call("factor", "mo") and name in atom.variables for atom in self.design.atoms
+        )
+
     def levels_of(self, name: str) -> Levels | None:
         """A column's levels, or None if it is numeric."""
         return self._levels.get(name)

@@ -46,7 +46,7 @@ def ranked_bars(
 @canvas.chart
 def confusion(table: pd.DataFrame, ax: Axes | None, title: str, note: str) -> Axes:
     """A two-by-two table of counts."""
-    ax = canvas.axes(ax, 4.0)
+    ax = canvas.axes(ax, 4.0, note)
     counts = table.to_numpy(float)
     ax.imshow(counts, cmap="Blues", vmin=0, vmax=counts.max() * 1.1, aspect="auto")
     for (row, column), count in np.ndenumerate(counts):

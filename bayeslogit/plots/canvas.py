@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from matplotlib.transforms import ScaledTranslation
 
 INK, GREY, PALE, ACCENT = "#14395c", "#666666", "#b9cfe3", "#c44e00"
@@ -26,6 +26,8 @@ DASHES: tuple[Any, ...] = (
     (0, (2.5, 2.5)),
     (0, (8, 1, 1, 1, 1, 1)),
 )
+FAINT = 0.3
+_LINE = 0.16  # inches
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 
 
@@ -49,12 +51,14 @@ def chart[**P](draw: Callable[P, Axes]) -> Callable[P, Axes]:
     return wrapped
 
 
-def axes(ax: Axes | None, height: float = 4.6) -> Axes:
-    """The given axes or new ones, without a box."""
+def axes(ax: Axes | None, height: float = 4.6, note: str = "") -> Axes:
+    """The given axes or new ones, without a box, and taller for a long note."""
     if ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.subplots(figsize=(7.6, height), layout="constrained")[1]
+        ax = pyplot.subplots(
+            figsize=(7.6, height + _LINE * max(len(note) // 80 - 1, 0)), layout="constrained"
+        )[1]
     ax.spines[["top", "right"]].set_visible(False)
     ax.set_axisbelow(True)
     return ax
@@ -106,6 +110,15 @@ def number_axis(axis: Any) -> None:
     )
 
 
+def log_axis(ax: Axes) -> None:
+    """Make the horizontal axis logarithmic, with a few round ticks."""
+    ax.set_xscale("log")
+    decades = np.ptp(np.log10(ax.get_xlim()))
+    steps = (1,) if decades > 2.5 else (1, 2, 5) if decades > 0.9 else (1, 1.25, 1.5, 2, 3, 4, 5, 6.5, 8)
+    ax.xaxis.set_major_locator(LogLocator(subs=steps))
+    ax.xaxis.set_minor_formatter(NullFormatter())
+
+
 def name_ticks(axis: Any, labels: Sequence[str], width: int) -> None:
     """One tick for each label, wrapped."""
     axis.set_ticks(
@@ -150,7 +163,8 @@ def legend(ax: Axes, entries: Sequence[tuple[Any, str]], title: str | None = Non
 def as_svg(draw: Callable[[Axes], object]) -> bytes:
     """A chart as SVG, without opening a window. Its text stays text, so a browser can show any script."""
     figure, buffer = Figure(figsize=(6.6, 4.4), layout="constrained"), io.BytesIO()
-    draw(figure.add_subplot())
+    draw(ax := figure.add_subplot())
+    figure.set_figheight(4.4 + _LINE * max(sum(text.get_text().count("\n") for text in ax.texts) - 1, 0))
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "bayeslogit"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure.savefig(buffer, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))

@@ -1,10 +1,16 @@
 """Probabilities along a predictor, and against what was observed."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 
+from bayeslogit.arrays import Floats
 from bayeslogit.plots import canvas
 from bayeslogit.plots.canvas import DASHES, GREY, MARKERS
 
@@ -21,13 +27,15 @@ def probability_chart(
     legend_title: str | None = None,
     ordered: bool = False,
     observed: pd.DataFrame | None = None,
+    solid: Mapping[str, Floats],
+    log: bool = False,
 ) -> Axes:
     """Ribbons for a numeric ``x``, and points with bars otherwise.
 
-    ``table`` has ``line``, ``x``, ``estimate``, ``.lower`` and ``.upper``; ``observed`` has ``line``, ``x``
-    and ``rate``.
+    ``table`` has ``line``, ``x``, ``estimate``, ``.lower``, ``.upper`` and ``faint``; ``observed`` has
+    ``line``, ``x`` and ``rate``. ``solid`` has the starts and ends between which each line does not fade.
     """
-    ax = canvas.axes(ax, 5.0)
+    ax = canvas.axes(ax, 5.0, note)
     lines, numeric = list(table["line"].unique()), pd.api.types.is_numeric_dtype(table["x"])
     places = {} if numeric else {label: index for index, label in enumerate(table["x"].unique())}
     entries = []
@@ -37,7 +45,9 @@ def probability_chart(
         if numeric:
             ax.fill_between(rows["x"], rows[".lower"], rows[".upper"], color=colour, alpha=0.16, linewidth=0)
             dashes = DASHES[(len(lines) - 1 - index if ordered else index) % len(DASHES)]
-            ax.plot(rows["x"], rows["estimate"], color=colour, linestyle=dashes, linewidth=2.3)
+            (curve,) = ax.plot(rows["x"], rows["estimate"], color=colour, linestyle=dashes, linewidth=2.3)
+            if rows["faint"].any():
+                _fade(ax, curve, dashes, solid[line])
             handle = Line2D(
                 [],
                 [],
@@ -49,8 +59,25 @@ def probability_chart(
             )
         else:
             x = rows["x"].map(places).to_numpy(float) + dodge
-            ax.vlines(x, rows[".lower"], rows[".upper"], color=colour, linewidth=2)
-            (handle,) = ax.plot(x, rows["estimate"], marker, color=colour, markersize=7)
+            faint = rows["faint"].to_numpy()
+            ax.vlines(
+                x,
+                rows[".lower"],
+                rows[".upper"],
+                color=colour,
+                linewidth=2,
+                alpha=np.where(faint, canvas.FAINT, 1),
+            )
+            (handle,) = ax.plot(x, rows["estimate"], marker, color=colour, markersize=7, markevery=~faint)
+            if faint.any():
+                ax.scatter(
+                    x[faint],
+                    rows["estimate"][faint],
+                    49,
+                    colour if isinstance(colour, str) else [colour],
+                    marker=marker,
+                    alpha=canvas.FAINT,
+                )
         entries.append((handle, str(line)))
         if observed is not None:
             seen = observed[observed["line"] == line]
@@ -75,6 +102,9 @@ def probability_chart(
     ax.grid(axis="y", color="#e6e6e6")
     if numeric:
         ax.set_xlim(table["x"].min(), table["x"].max())
+        if log:
+            canvas.log_axis(ax)
+            xlabel += " (each step multiplies)"
         canvas.number_axis(ax.xaxis)
     else:
         canvas.name_ticks(ax.xaxis, list(places), 16)
@@ -84,6 +114,24 @@ def probability_chart(
     if len(lines) > 1:
         canvas.legend(ax, entries, legend_title)
     return ax
+
+
+def _fade(ax: Axes, line: Line2D, dashes: Any, stretches: Floats) -> None:
+    """Make a line faint, and draw it again in full within the stretches. Clipping keeps the dashes in step."""
+    line.set_alpha(canvas.FAINT)
+    if not len(stretches):
+        return
+    corners = [[(start, 0), (end, 0), (end, 1), (start, 1)] for start, end in stretches]
+    full = PathPatch(
+        line.get_path(),
+        fill=False,
+        color=line.get_color(),
+        linestyle=dashes,
+        linewidth=line.get_linewidth(),
+        zorder=line.get_zorder(),
+    )
+    ax.add_patch(full)
+    full.set_clip_path(Path.make_compound_path_from_polys(np.array(corners)), ax.get_xaxis_transform())
 
 
 def mark_crossing(ax: Axes, probability: float, low: float, middle: float, high: float) -> Axes:

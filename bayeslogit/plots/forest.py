@@ -3,14 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, NullFormatter
 
 from bayeslogit.plots import canvas
-
-_MOST_ROWS = 40
 
 
 @canvas.chart
@@ -23,22 +19,27 @@ def forest(
     xlabel: str,
     scale: Literal["number", "percent", "log"] = "number",
     marks: Mapping[str, float] | None = None,
+    most: int = 40,
 ) -> Axes:
     """``table`` has ``label``, ``estimate``, ``.lower``, ``.upper`` and maybe ``series``.
 
-    A series without an interval is drawn hollow. Of a long table, only both ends are shown.
+    A series without an interval is drawn hollow. Past ``most`` labels, those with the highest and lowest
+    estimates are shown.
     """
     labels = list(table["label"].unique())
-    if len(labels) > _MOST_ROWS:
-        note = f"{note} Only the first and last {_MOST_ROWS // 2} of {len(labels):,} are shown."
-        labels = labels[: _MOST_ROWS // 2] + labels[-_MOST_ROWS // 2 :]
+    if len(labels) > most:
+        note = f"{note} Only the highest and lowest {most // 2} of {len(labels):,} are shown."
+        ranked = table.drop_duplicates("label").sort_values("estimate")["label"].tolist()
+        labels = [label for label in labels if label in ranked[: most // 2] + ranked[-most // 2 :]]
         table = table[table["label"].isin(labels)]
     table = table if "series" in table else table.assign(series="")
     series = list(table["series"].unique())
     ranged = list(table.loc[table[".lower"].notna(), "series"].unique())
     wraps = max(len(str(label)) for label in labels) > 36
     ax = canvas.axes(
-        ax, 2.4 + len(labels) * (0.38 if len(labels) < 20 or wraps else 0.19) * max(0.6 * len(ranged), 1)
+        ax,
+        2.4 + len(labels) * (0.38 if len(labels) < 20 or wraps else 0.19) * max(0.6 * len(ranged), 1),
+        note,
     )
     entries: list[tuple[Any, str]] = []
     for index, (name, colour) in enumerate(zip(series, canvas.colours(len(series)), strict=True)):
@@ -68,11 +69,7 @@ def forest(
         )
         entries.append((line, label))
     if scale == "log":
-        ax.set_xscale("log")
-        decades = np.ptp(np.log10(ax.get_xlim()))
-        steps = (1,) if decades > 3 else (1, 2, 5) if decades > 0.9 else (1, 1.25, 1.5, 2, 3, 4, 5, 6.5, 8)
-        ax.xaxis.set_major_locator(LogLocator(subs=steps))
-        ax.xaxis.set_minor_formatter(NullFormatter())
+        canvas.log_axis(ax)
     (canvas.percent_axis if scale == "percent" else canvas.number_axis)(ax.xaxis)
     canvas.name_ticks(ax.yaxis, labels, 36)
     ax.set(ylim=(len(labels) - 0.4, -0.6), xlabel=xlabel)

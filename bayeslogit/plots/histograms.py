@@ -24,7 +24,7 @@ def histograms(
     interval: tuple[float, float] | None = None,
 ) -> Axes:
     """One filled histogram, or the outlines of several. ``interval`` is darkened, and ``marks`` are lines."""
-    ax, marks = canvas.axes(ax), marks or {}
+    ax, marks = canvas.axes(ax, note=note), marks or {}
     pooled = np.concatenate([np.ravel(values) for values in draws.values()])
     low, high = span or np.quantile(pooled, [0.0005, 0.9995], method="nearest")
     # Counts and rates lie on a lattice, and bins that ignored it would show false teeth.

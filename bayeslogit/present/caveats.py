@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import fdtrc, ndtr
 
 from bayeslogit.arrays import Floats
+from bayeslogit.checks.remedies import group_column
 from bayeslogit.draws.labels import group_label, setting_label, variable_label
 from bayeslogit.draws.population import Population
 from bayeslogit.draws.prediction import outside_range
@@ -18,27 +19,35 @@ from bayeslogit.words import counted, joined, percent
 _FEW_EVENTS = 10
 
 
-def automatic_caveats(population: Population, variable: str) -> list[str]:
-    """For a population in which ``variable`` is set to the values being compared."""
-    model = population.request.fit.model
-    values = population.scenarios[variable].drop_duplicates().tolist()
-    beyond = outside_range(model, population.scenarios)
+def fit_caveats(model: Model) -> list[str]:
+    """Those that hold for anything said from this fit."""
+    return [*_few_events(model, {}), *_uneven_drops(model)]
+
+
+def automatic_caveats(population: Population, *variables: str, along: str | None = None) -> list[str]:
+    """For a population in which ``variables`` are set to the values being compared.
+
+    A curve ``along`` a number shows by fading where it has few people.
+    """
+    model, scenarios = population.request.fit.model, population.scenarios
+    compared = {name: scenarios[name].drop_duplicates().tolist() for name in variables}
+    beyond = outside_range(model, scenarios)
     return [
-        *_few_events(model, variable, values),
-        *uneven_drops(model),
+        *_few_events(model, compared),
+        *_uneven_drops(model),
         *(f"This is an extrapolation: {phrase}." for phrase in beyond),
-        *([] if beyond else _unseen_combinations(population)),
-        *_uneven_spread(model, variable, values),
+        *([] if beyond else _unseen_combinations(population, along)),
+        *(text for name, values in compared.items() for text in _uneven_spread(model, name, values)),
     ]
 
 
-def _few_events(model: Model, variable: str, values: list[Any]) -> Iterator[str]:
-    response, column = model.response, model.data[variable]
-    parts = {"": np.ones(len(column), dtype=bool)}
-    if model.levels_of(variable) or column.nunique() == 2:
-        parts |= {
-            f" with {setting_label(model, variable, value)}": (column == value).to_numpy() for value in values
-        }
+def _few_events(model: Model, compared: dict[str, list[Any]]) -> Iterator[str]:
+    response, parts = model.response, {"": np.ones(len(model.data), dtype=bool)}
+    for name, values in compared.items():
+        if model.levels_of(name) or model.data[name].nunique() == 2:
+            parts |= {
+                f" with {setting_label(model, name, v)}": (model.data[name] == v).to_numpy() for v in values
+            }
     found = []
     for whom, rows in parts.items():
         events, people = response.events[rows].sum(), response.people[rows].sum()
@@ -53,12 +62,13 @@ def _few_events(model: Model, variable: str, values: list[Any]) -> Iterator[str]
                 break
     if found:
         yield (
-            f"There are few events to go on ({joined(found)}), so the result leans on the priors and could "
+            f"There are few events to go on ({joined(found, 4)}), so the result leans on the priors and "
+            "could "
             "move with more data."
         )
 
 
-def uneven_drops(model: Model) -> Iterator[str]:
+def _uneven_drops(model: Model) -> Iterator[str]:
     """A caveat if rows with one outcome were dropped more often than rows with the other."""
     rows, response = model.rows, model.response
     lost = np.array([rows.dropped_events, rows.dropped_others])
@@ -75,11 +85,16 @@ def uneven_drops(model: Model) -> Iterator[str]:
         )
 
 
-def _unseen_combinations(population: Population) -> Iterator[str]:
-    model, scenarios = population.request.fit.model, population.scenarios.head(24)
+def _unseen_combinations(population: Population, along: str | None) -> Iterator[str]:
+    model = population.request.fit.model
+    scenarios = population.scenarios.drop(columns=along or []).drop_duplicates().head(24)
     chosen = [name for name in scenarios if not model.is_only_a_group(name)]
     present = model.response.people > 0
-    data = {name: _numbers(model.data[name])[present] for name in model.measures}
+    data = {
+        name: _numbers(model.data[name])[present]
+        for name in model.measures
+        if name in population.own or name in scenarios
+    }
     own = {name: _numbers(population.own[name]) for name in population.own if name in data}
     found: dict[str, None] = {}
     for name in chosen:
@@ -180,6 +195,6 @@ def _uneven_spread(model: Model, variable: str, values: list[Any]) -> Iterator[s
             yield (
                 f"The mix of {label} is uneven from one {unit} to another, so this gap blends differences "
                 f"between them with differences within them. Add group_mean({quote_name(variable)}, "
-                f"{quote_name(group)}) to the formula to compare within "
+                f"{group_column(model, grouping.factors)}) to the formula to compare within "
                 f"{'each ' + unit if name == group else name}."
             )

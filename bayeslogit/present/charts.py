@@ -2,31 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from bayeslogit.arguments import as_list, mapping, proportion
-from bayeslogit.arrays import mean_and_interval
-from bayeslogit.draws.labels import setting_label, variable_label
+from bayeslogit.arguments import proportion
+from bayeslogit.arrays import Bools, Floats, mean_and_interval, median_and_interval, weighted_quantiles
+from bayeslogit.claims.gate import Doubt, Number, doubts_about, flaw_in
+from bayeslogit.claims.subgroups import differing_subgroups
+from bayeslogit.draws.curves import Curves, find_curves
+from bayeslogit.draws.labels import setting_label, variable_label, whom
 from bayeslogit.draws.odds_ratios import odds_ratios
 from bayeslogit.draws.population import require_predictor
 from bayeslogit.draws.prediction import Request
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.fitting.fit import Fit, as_fit
+from bayeslogit.fitting.fit import Fit
 from bayeslogit.fitting.glm import GlmFit
-from bayeslogit.present.curves import Curves, Units, find_curves
-from bayeslogit.present.wording import INTERVAL, Wording, row_labels, sentence
-from bayeslogit.results import Result
-from bayeslogit.words import capitalised, joined, level_name
+from bayeslogit.present.caveats import automatic_caveats, fit_caveats
+from bayeslogit.present.units import Units
+from bayeslogit.present.wording import INTERVAL, Wording, labels_by_column, prose, row_labels, sentence
+from bayeslogit.words import amount, capitalised, joined, level_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _FEWEST_IN_BIN = 5
+_MOST_ODDS_RATIOS = 200
 
 
 def plot_probability(
@@ -49,6 +53,9 @@ def plot_probability(
 ) -> Axes:
     """The chance of success along ``x``, over its observed range, with a line for each level of ``compare``.
 
+    Lines fade where few people are, and the chart carries `headline`'s caveats. Where `headline` would
+    refuse, the chart says so.
+
     Parameters
     ----------
     at, by, newdata, options
@@ -59,7 +66,8 @@ def plot_probability(
     observed
         Add the observed rates, in bins of at least five people.
     outcome, labels, period, title
-        Words, as in `headline`.
+        Words, as in `headline`. Where two variables share a value, say whose label it is, as in
+        ``labels={"remote": {True: "remote staff"}}``.
 
     Examples
     --------
@@ -73,59 +81,138 @@ def plot_probability(
             "observed=True shows the fitted rows, so it can't go with newdata. Use calibration(fit, newdata)."
         )
     curves = find_curves(request, x, compare, at, by, newdata)
-    return draw_curves(
-        curves, units, Wording(fit.model, outcome, labels=labels, period=period), width, ax, title, observed
+    words = Wording(
+        fit.model, outcome, labels=labels_by_column(labels, named_values(curves), compare), period=period
     )
+    return chart_of(curves, units, words, width, title, observed).draw(ax)
 
 
-def draw_curves(
+def named_values(curves: Curves) -> dict[str, list[Any]]:
+    """The values that a chart names, in each of its variables."""
+    along = {} if curves.is_numeric else {curves.x: curves.values}
+    return {name: column.tolist() for name, column in curves.lines.items()} | along
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """Curves in words, ready to draw. ``settings`` are the rest of `probability_chart`'s arguments."""
+
+    table: pd.DataFrame
+    note: str
+    caveats: tuple[str, ...]
+    settings: dict[str, Any]
+
+    def draw(self, ax: Axes | None, said: Collection[str] = ()) -> Axes:
+        """Draw it, with the caveats that have not been ``said`` beside it."""
+        from bayeslogit.plots.curves import probability_chart
+
+        note = prose(self.note, *(caveat for caveat in self.caveats if caveat not in said))
+        return probability_chart(self.table, ax, note=note, **self.settings)
+
+
+def chart_of(
     curves: Curves,
     units: Units,
     words: Wording,
     width: float,
-    ax: Axes | None,
     title: str | None = None,
     observed: bool = False,
-) -> Axes:
-    """Put curves into words and draw them."""
-    from bayeslogit.plots.curves import probability_chart
-
-    population, model = curves.population, words.model
-    numeric = not model.levels_of(curves.x) and len(curves.values) > 2
-    plain = words if not len(curves.lines.columns) else replace(words, labels=None)
+    medians: bool = False,
+) -> Chart:
+    """Put curves into words."""
+    population, model, x, numeric = curves.population, words.model, curves.x, curves.is_numeric
     places = (
         units.shown(np.array(curves.values, dtype=float))
         if numeric
-        else [plain.level(v if model.levels_of(curves.x) else units.shown(v)) for v in curves.values]
+        else [
+            words.name_of(x, v) or words.level(x, v if model.levels_of(x) else units.shown(v))
+            for v in curves.values
+        ]
     )
-    names = row_labels(curves.lines, words)
-    table = pd.DataFrame(mean_and_interval(curves.draws, width).reshape(-1, 3), columns=INTERVAL)
-    table = table.assign(line=np.repeat(names, len(places)), x=list(places) * len(names))
+    names, summary = row_labels(curves.lines, words), median_and_interval if medians else mean_and_interval
+    table = pd.DataFrame(summary(curves.draws, width).reshape(-1, 3), columns=INTERVAL)
+    table = table.assign(
+        line=np.repeat(names, len(places)), x=list(places) * len(names), faint=~curves.peopled.ravel()
+    )
     subjects = [variable_label(model, name) for name in curves.lines]
-    note = [
-        sentence(population.conditions(curves.x, *curves.lines)),
+    note = prose(
+        sentence(population.conditions(x, *curves.lines)),
         f"{'Shading is' if numeric else 'Bars are'} the {level_name(width)} interval.",
-    ]
-    if observed:
-        note.append("Hollow points are observed rates, with nothing held equal.")
-    return probability_chart(
-        table.sort_values("x", kind="stable") if numeric else table,
-        ax,
-        title=title
-        or f"Chance of {words.event} by {joined([units.label.partition(' (standard')[0], *subjects])}",
-        note=" ".join(filter(None, [*note, _warning(population.request.fit)])),
-        xlabel=capitalised(units.label),
-        ylabel=f"Chance of {words.event}",
-        legend_title=capitalised(joined(subjects)),
-        ordered=len(subjects) == 1 and _is_ordered(curves.lines.iloc[:, 0]),
-        observed=_observed(curves, units, names, None if numeric else places) if observed else None,
+        f"{'Lines' if numeric else 'Points'} fade where few people are." if table["faint"].any() else "",
+        "Hollow points are observed rates, with nothing held equal." if observed else "",
     )
+    compared = [name for name in (*curves.lines, x) if name in population.scenarios]
+    caveats = automatic_caveats(population, *compared, along=x if numeric else None)
+    settings = {
+        "title": title
+        or f"Chance of {words.event} by {joined([units.label.partition(' (standard')[0], *subjects])}",
+        "xlabel": capitalised(units.label),
+        "ylabel": f"Chance of {words.event}",
+        "legend_title": capitalised(joined(subjects)),
+        "ordered": len(subjects) == 1 and _is_ordered(curves.lines.iloc[:, 0]),
+        "observed": _observed(curves, units, names, None if numeric else places) if observed else None,
+        "solid": dict(zip(names, map(units.shown, curves.stretches), strict=True)) if numeric else {},
+        "log": numeric and _is_skewed(curves, units),
+    }
+    warning = _warning(population.request.fit) or _doubt_on_the_chart(curves, units, names)
+    return Chart(
+        table.sort_values("x", kind="stable") if numeric else table,
+        note,
+        tuple(filter(None, [warning, *caveats])),
+        settings,
+    )
+
+
+def curve_doubts(
+    curves: Curves, units: Units, names: list[str], counts_only_if: Callable[[Floats, Floats], Bools]
+) -> dict[int, Doubt]:
+    """The gate's doubts about each point, numbered line after line."""
+    population, x = curves.population, curves.x
+    model = population.request.fit.model
+    places = [
+        f"at {units.label} {amount(units.shown(value))}"
+        if curves.is_numeric
+        else f"with {setting_label(model, x, value)}"
+        for value in curves.values
+    ]
+    numbers = [
+        Number(f"the chance {place}{name and f' ({name})'}", "chance", draws)
+        for name, line in zip(names, curves.draws, strict=True)
+        for place, draws in zip(places, line, strict=True)
+    ]
+    subgroups = differing_subgroups(population, x)
+    asked = replace(curves, population=subgroups.given(population)) if subgroups else curves
+    return doubts_about(
+        population.request.fit, numbers, asked.under, [x, *curves.lines], subgroups, counts_only_if
+    )
+
+
+def _doubt_on_the_chart(curves: Curves, units: Units, names: list[str]) -> str:
+    """The point where people are that the gate would move furthest."""
+    moves = np.zeros(curves.peopled.size)
+
+    def is_peopled(before: Floats, after: Floats) -> Bools:
+        moves[:] = np.abs(after - before)
+        return curves.peopled.ravel()
+
+    doubts = curve_doubts(curves, units, names, is_peopled)
+    return doubts[max(doubts, key=lambda point: moves[point])].raise_unless(True).strip() if doubts else ""
 
 
 def _warning(fit: Fit) -> str:
     if fit.settings.prior_only:
         return "THIS SHOWS THE PRIOR ONLY, NOT THE DATA."
-    return "" if fit.diagnostics.ok else "DON'T RELY ON THIS: THE FIT HAS NOT CONVERGED."
+    if not fit.diagnostics.ok:
+        return "DON'T RELY ON THIS: THE FIT HAS NOT CONVERGED."
+    return flaw.raise_unless(True).strip() if (flaw := flaw_in(fit)) else ""
+
+
+def _is_skewed(curves: Curves, units: Units) -> bool:
+    """Whether nine people in ten would be squeezed into the first sixth of an even axis."""
+    model = curves.population.request.fit.model
+    most = weighted_quantiles(model.data[curves.x].to_numpy(float), model.people, 0.9)
+    low, most, high = units.shown(np.array([min(curves.values), most, max(curves.values)]))
+    return bool(low > 0 and most - low < (high - low) / 6 and high > 20 * low)
 
 
 def _is_ordered(column: pd.Series) -> bool:
@@ -136,19 +223,10 @@ def _is_ordered(column: pd.Series) -> bool:
 
 
 def _observed(curves: Curves, units: Units, names: list[str], places: Any) -> pd.DataFrame:
-    population, model = curves.population, curves.population.request.fit.model
-    present = model.response.people > 0
-    data, people, events = model.data[present], model.response.people[present], model.response.events[present]
-    rows = []
+    model, rows = curves.population.request.fit.model, []
     for index, name in enumerate(names):
-        mine = population.codes == index // (len(names) // len(population.subgroups))
-        for column in (column for column in curves.lines if column in population.scenarios):
-            value, options = curves.lines[column].iloc[index], curves.lines[column].unique()
-            if model.levels_of(column) or data[column].nunique() <= 6:
-                mine &= (data[column] == value).to_numpy()
-            else:
-                mine &= options[np.abs(data[column].to_numpy()[:, None] - options).argmin(axis=1)] == value
-        x, weights = data[curves.x][mine], people[mine]
+        mine = curves.members(index)
+        x, weights, events = model.data[curves.x][mine], model.people[mine], model.response.events[mine]
         if places is None:
             order = np.argsort(x.to_numpy(), kind="stable")
             below = np.append(0, np.cumsum(weights[order]))[np.searchsorted(x.to_numpy()[order], x)]
@@ -162,88 +240,8 @@ def _observed(curves: Curves, units: Units, names: list[str], places: Any) -> pd
                     if places is None
                     else places[code]
                 )
-                rows.append((name, place, events[mine][bins == code].sum() / size))
+                rows.append((name, place, events[bins == code].sum() / size))
     return pd.DataFrame(rows, columns=["line", "x", "rate"]).astype({"rate": float})
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class ConditionalEffects(Result):
-    """The table stacks every effect; ``result["x"]`` is one effect's."""
-
-    curves: dict[str, Curves]
-    width: float
-
-    def __getitem__(self, effect: str) -> pd.DataFrame:
-        return self.curves[effect].table(self.width)
-
-    def plot(self, ax: Axes | None = None, effect: str | None = None) -> Axes:
-        """One effect. With neither argument, each gets a figure, and the first one's axes are returned."""
-        drawn = []
-        for name in [effect] if effect else list(self.curves)[: None if ax is None else 1]:
-            curves = self.curves[name]
-            model = curves.population.request.fit.model
-            drawn.append(draw_curves(curves, Units.of(model, curves.x, None), Wording(model), self.width, ax))
-        return drawn[0]
-
-
-def conditional_effects(
-    fit: Fit,
-    effects: str | list[str] | None = None,
-    *,
-    conditions: Mapping[str, Any] | None = None,
-    width: float = 0.95,
-) -> ConditionalEffects:
-    """Each predictor's curve as brms draws it: numerics at their mean, factors at their first level, no
-    group effects.
-
-    ``effects`` are names or pairs such as ``"x:g"``; ``conditions`` sets other values. That one reference
-    person may be unlike anybody, so prefer `plot_probability` for a manager.
-
-    >>> bl.conditional_effects(fit)["performance"].shape
-    (4, 5)
-    """
-    model, width = as_fit(fit).model, proportion("width", width)
-    names = Request(fit, "NA").columns(pd.DataFrame())
-    terms = [list(dict.fromkeys(model.design.variables_of(column))) for column in model.design.columns]
-    wanted = [[name] for name in names if name not in model.formula.exposures]
-    wanted += [
-        sorted(term, key=lambda name: model.levels_of(name) is not None)
-        for term in terms
-        if len(term) == 2 and set(term) <= set(names)
-    ]
-    if effects is not None:
-        wanted = [[effect] if effect in names else str(effect).split(":") for effect in as_list(effects)]
-    if not wanted or max(map(len, wanted)) > 2:
-        raise BayesLogitError("conditional_effects() needs a predictor, or a pair such as 'x:g'.")
-    usual = {name: levels.values[0] if (levels := model.levels_of(name)) else "mean" for name in names}
-    given = mapping("conditions", conditions, "{'tenure': 5}")
-    curves = {}
-    for x, *other in wanted:
-        at = {name: value for name, value in usual.items() if name not in (x, *other)} | given
-        if other and other[0] not in at and not model.levels_of(require_predictor(model, other[0])):
-            column = model.data[other[0]]
-            at[other[0]] = np.unique(
-                np.clip(column.mean() + column.std() * np.array([-1, 0, 1]), column.min(), column.max())
-            )
-        curves[":".join([x, *other])] = find_curves(
-            Request(fit, "NA"), x, other[0] if other else None, at, None, None, 100, 60
-        )
-    table = pd.concat({name: found.table(width) for name, found in curves.items()}, names=["effect", None])
-    held = [
-        setting_label(model, name, value) if value != "mean" else f"average {variable_label(model, name)}"
-        for name, value in usual.items()
-        if name not in given
-    ]
-    text = (
-        f"Probabilities along {joined(list(curves))}. Apart from the one shown, predictors stand at "
-        f"{joined([*held, *(['the given conditions'] if given else [])])}."
-    )
-    return ConditionalEffects(
-        text + (" Group effects are left out." if model.design.groups else ""),
-        table.reset_index("effect").reset_index(drop=True),
-        curves,
-        width,
-    )
 
 
 def plot_odds_ratios(
@@ -265,13 +263,15 @@ def plot_odds_ratios(
         for term, note in zip(table["term"], table["note"], strict=True)
     ]
     kind, warning = ("confidence interval", "") if isinstance(fit, GlmFit) else ("interval", _warning(fit))
-    note = f"These multiply the odds, not the chance. Bars are the {level_name(width)} {kind}. {warning}"
+    note = f"These multiply the odds, not the chance. Bars are the {level_name(width)} {kind}."
+    caveats = fit_caveats(fit.model) if isinstance(fit, Fit) else []
     return forest(
         rows,
         ax,
         title=f"Odds ratios for {fit.model.outcome.phrase}",
-        note=note,
+        note=prose(sentence(whom(fit.model)), note, warning, *caveats),
         xlabel="Odds ratio",
+        most=_MOST_ODDS_RATIOS,
         scale="log",
         marks={"No difference": 1},
     )

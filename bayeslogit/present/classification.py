@@ -13,10 +13,13 @@ from scipy.special import betaincinv, ndtri
 from bayeslogit.arguments import as_list, finite_number, proportion
 from bayeslogit.arrays import Floats
 from bayeslogit.checks.held_out import HIGH_K, HeldOut, held_out
+from bayeslogit.claims.gate import require_sound
+from bayeslogit.draws.labels import whom
 from bayeslogit.draws.prediction import Request
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit, as_posterior
-from bayeslogit.present.wording import INTERVAL, Wording, gate
+from bayeslogit.present.caveats import fit_caveats
+from bayeslogit.present.wording import INTERVAL, Wording, prose
 from bayeslogit.results import Result
 from bayeslogit.words import counted, decimals_for, level_name, percent
 
@@ -37,6 +40,7 @@ class Classification(Result):
     threshold: float
     _confusion: pd.DataFrame
     source: str
+    caveats: tuple[str, ...]
 
     @property
     def confusion(self) -> pd.DataFrame:
@@ -51,7 +55,7 @@ class Classification(Result):
             self._confusion,
             ax,
             f"Flagging at a chance of {percent(self.threshold)} or more",
-            f"Judged {self.source}.",
+            prose(f"Judged {self.source}.", *self.caveats),
         )
 
 
@@ -76,7 +80,9 @@ def classification(
     0.25
     """
     cut, width = _threshold(threshold, costs), proportion("width", width)
-    request, flaw = Request(as_posterior(fit, "classification()"), **options), gate(fit, force)
+    request = Request(as_posterior(fit, "classification()"), **options)
+    # These rates describe the model as it is, so they hold even if its shape is wrong.
+    flaw = require_sound(fit, force, observed_rates=True)
     if newdata is None and request.re_formula is None:
         found, source = held_out(fit, people=True), f"on {who} that the model had not seen (leave-one-out)"
         chance, yes = found.chance, found.units.count * found.units.successes
@@ -94,7 +100,7 @@ def classification(
         )
         score = chance = prediction.stacked(lambda rows: prediction.probability(rows).mean(axis=1))
         yes, no = prediction.response.events, prediction.response.people - prediction.response.events
-    flagged = score >= cut
+    flagged, source = score >= cut, ", ".join(filter(None, [source, whom(fit.model, newdata is None)]))
     (passed, false_alarms), (missed, caught) = counts = np.array(
         [[side[~flagged].sum(), side[flagged].sum()] for side in (no, yes)]
     )
@@ -143,7 +149,10 @@ def classification(
             "everybody."
         )
     confusion = pd.DataFrame(counts, ["Did not happen", "Happened"], ["Not flagged", "Flagged"])
-    return Classification(" ".join(parts) + flaw, pd.DataFrame(rows, INTERVAL).T, cut, confusion, source)
+    caveats = tuple(filter(None, [flaw.strip(), *fit_caveats(fit.model)]))
+    return Classification(
+        prose(*parts, *caveats), pd.DataFrame(rows, INTERVAL).T, cut, confusion, source, caveats
+    )
 
 
 def _tied_within_cells(fit: Fit, found: HeldOut) -> Floats:

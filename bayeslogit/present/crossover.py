@@ -11,15 +11,18 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.arguments import proportion
-from bayeslogit.arrays import Floats
+from bayeslogit.arrays import Bools, Floats
+from bayeslogit.claims.gate import refuse_any, require_sound
+from bayeslogit.draws.curves import Curves, find_curves
 from bayeslogit.draws.labels import setting_label
 from bayeslogit.draws.population import require_predictor
 from bayeslogit.draws.prediction import Request
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit
-from bayeslogit.present.charts import draw_curves
-from bayeslogit.present.curves import Curves, Units, find_curves
-from bayeslogit.present.wording import INTERVAL, Wording, gate, sentence
+from bayeslogit.present.caveats import automatic_caveats
+from bayeslogit.present.charts import chart_of, curve_doubts
+from bayeslogit.present.units import Units
+from bayeslogit.present.wording import INTERVAL, Wording, beside, row_labels, sentence
 from bayeslogit.results import Result
 from bayeslogit.words import amount, joined, level_name, share
 
@@ -43,7 +46,7 @@ class Crossover(Result):
         """The curve, with the threshold and where it is passed."""
         from bayeslogit.plots.curves import mark_crossing
 
-        ax = draw_curves(self.curves, self.units, self.words, self.width, ax)
+        ax = chart_of(self.curves, self.units, self.words, self.width).draw(ax)
         for middle, low, high in self._table[INTERVAL].to_numpy():
             mark_crossing(ax, self.probability, low, middle, high)
         return ax
@@ -85,12 +88,12 @@ def crossover(
     units, words, flaw = (
         Units.of(model, variable, x_units),
         Wording(model, outcome, period=period),
-        gate(fit, force),
+        require_sound(fit, force),
     )
-    curves = find_curves(request, variable, None, at, by, newdata, points=121)
+    curves = find_curves(request, variable, None, at, by, newdata)
     x, target = units.shown(np.array(curves.values, dtype=float)), f"{100 * probability:g}%"
     jumps = any(atom.kind == "factor" and variable in atom.variables for atom in model.design.atoms)
-    rows, lines = [], []
+    rows, owners, lines, nearest = [], [], [], np.zeros(curves.draws.shape[:2], dtype=bool)
     for index, draws in enumerate(curves.draws):
         keys = {name: column.iloc[index] for name, column in curves.lines.items()}
         with np.errstate(divide="ignore"):
@@ -101,10 +104,10 @@ def crossover(
         found, claims = _crossings(x, heights, width), []
         if jumps:
             # A jump is known only to lie between two points of the grid.
-            step = np.diff(x).max()
             found = [
-                (middle, low - step, high + step, way, within) for middle, low, high, way, within in found
+                (middle, *_outwards(x, low, high), way, within) for middle, low, high, way, within in found
             ]
+        nearest[index, [np.abs(x - middle).argmin() for middle, *_ in found]] = True
         for middle, low, high, direction, _ in found:
             if np.isnan(low) and np.isnan(high):
                 claims.append(
@@ -143,9 +146,29 @@ def crossover(
                 f"the chance of {words.event} {', then '.join(claims)}",
             )
         )
-        rows += [(*keys.values(), *row) for row in found]
-    table = pd.DataFrame(rows, columns=[*curves.lines, *INTERVAL, "direction", "p_within"])
-    return Crossover("\n".join(lines) + flaw, table, probability, curves, units, words, width)
+        rows += found
+        owners += [index] * len(found)
+
+    def is_claimed(before: Floats, after: Floats) -> Bools:
+        # The sentence says where the chance passes, and so which side it is on wherever people are.
+        return nearest.ravel() | (((before > probability) != (after > probability)) & curves.peopled.ravel())
+
+    flaw += refuse_any(curve_doubts(curves, units, row_labels(curves.lines, words), is_claimed), force)
+    table = beside(
+        curves.lines.iloc[owners], pd.DataFrame(rows, columns=[*INTERVAL, "direction", "p_within"])
+    )
+    caveats = automatic_caveats(curves.population, variable, along=variable)
+    if (nearest & ~curves.peopled).any():
+        caveats.append("Few people are near a crossing, so it rests on the model's shape there.")
+    return Crossover(
+        "\n".join(["\n".join(lines) + flaw, *caveats]), table, probability, curves, units, words, width
+    )
+
+
+def _outwards(x: Floats, low: float, high: float) -> tuple[float, float]:
+    """An interval's ends, moved out to the points of the grid. NaN stays."""
+    below, above = x.take(np.searchsorted(x, [low, high]) - np.array([1, 0]), mode="clip")
+    return float(np.minimum(low, below)), float(np.maximum(high, above))
 
 
 def _crossings(x: Floats, heights: Floats, width: float) -> list[tuple[float, float, float, str, float]]:

@@ -4,39 +4,59 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bayeslogit.arguments import as_list, mapping, proportion, whole_number
 from bayeslogit.arrays import Floats, mean_and_interval
+from bayeslogit.claims.gate import Number, doubts_about, require_sound
 from bayeslogit.draws.averaging import average
+from bayeslogit.draws.derived import DerivedError
 from bayeslogit.draws.labels import value_label
-from bayeslogit.draws.population import gather_population, require_predictor, split
+from bayeslogit.draws.population import gather_population, require_predictor
 from bayeslogit.draws.prediction import Request
+from bayeslogit.draws.raw_rates import raw_counts
+from bayeslogit.draws.selection import (
+    FOUR_FIFTHS,
+    can_set_the_standard,
+    chance_below_four_fifths,
+    raw_rate_draws,
+)
 from bayeslogit.errors import BayesLogitError, listed
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.model.levels import Levels, key_of
+from bayeslogit.model.model import Model
 from bayeslogit.model.outcome import Outcome
-from bayeslogit.present.caveats import automatic_caveats
-from bayeslogit.present.wording import INTERVAL, gap_words, gate, sentence
+from bayeslogit.present.caveats import automatic_caveats, fit_caveats
+from bayeslogit.present.wording import INTERVAL, prose, sentence, side_by_side
 from bayeslogit.results import Result
-from bayeslogit.words import counted, decimals_for, level_name, percent, share
+from bayeslogit.words import counted, decimals_for, joined, level_name, percent, share
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_GROUPS = 60
+_PROBABLY = 0.9
+_NO_VERDICT = (
+    "Adjusting for something that is itself unfair, such as a biased rating, hides a gap. This is a "
+    "description, not a legal verdict."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ImpactRatio(Result):
-    """One row for each group shown: ``n``, ``favourable``, ``p_below_four_fifths``, and for each of
-    ``raw`` and ``adjusted`` a ``_rate``, ``_gap`` and ``_ratio`` with ``.lower`` and ``.upper``.
+    """One row for each group shown: ``n``, ``favourable``, and for each of ``raw`` and ``adjusted`` a
+    ``_rate``, ``_gap`` and ``_ratio`` with ``.lower`` and ``.upper``, against ``reference``.
+
+    ``share_of_highest`` is the raw rate over that of the ``standard`` group. ``below_four_fifths`` is true
+    where ``p_below_four_fifths`` is at least 0.9. Adjusted figures that the model can't give are blank, with
+    the reason in ``note``.
     """
 
     reference: Any
+    standard: Any
     withheld: int
     caveats: tuple[str, ...]
     note: str
@@ -53,9 +73,19 @@ class ImpactRatio(Result):
             .assign(label=labels, series=kind.title())
             for kind in ("raw", "adjusted")
         ]
-        marks = {"Equal rates": 1.0, "Four fifths (for raw rates)": 0.8}
+        line = FOUR_FIFTHS * self._table.loc[self.standard, "raw_ratio"]
+        marks = {"Equal rates": 1.0} | (
+            {"Four fifths of the highest raw rate": line} if np.isfinite(line) else {}
+        )
         title = f"Favourable rate as a share of that for {value_label(self.reference)}"
-        return forest(pd.concat(rows), ax, title=title, note=self.note, xlabel="Ratio of rates", marks=marks)
+        return forest(
+            pd.concat([rows[0], rows[1].dropna()]),
+            ax,
+            title=title,
+            note=self.note,
+            xlabel="Ratio of rates",
+            marks=marks,
+        )
 
 
 def _columns(name: str) -> list[str]:
@@ -69,6 +99,16 @@ def withheld_note(count: int, min_n: int) -> str:
         if count
         else ""
     )
+
+
+def raw_note(model: Model) -> str:
+    """Whom raw rates count, where that is not whom the model was fitted to."""
+    if model.rows.incomplete is None:
+        return (
+            "Raw rates are of complete records, since this file kept no others." if model.rows.dropped else ""
+        )
+    lost = model.rows.dropped_events + model.rows.dropped_others
+    return "Raw rates count everybody whose group and outcome are known." if lost else ""
 
 
 def impact_ratio(
@@ -85,8 +125,9 @@ def impact_ratio(
 ) -> ImpactRatio:
     """Each group's rate of the favourable outcome against a reference group's, raw and adjusted.
 
-    Raw rates are the observed ones, with intervals from a Jeffreys prior. Adjusted rates set everybody to
-    each group in turn. Four fifths is a rule of thumb about raw rates, and none of this is a legal verdict.
+    Raw rates are the observed ones, of everybody whose group and outcome are known, with intervals from a
+    Jeffreys prior. Adjusted rates set everybody to each group in turn. Four fifths is a rule of thumb about
+    raw rates, always against the highest, and none of this is a legal verdict.
 
     Parameters
     ----------
@@ -94,7 +135,9 @@ def impact_ratio(
         The value of the outcome that people want, such as ``1`` or ``"Stayed"``. With ``trials()``, True for
         the counted outcome and False for the rest.
     reference
-        The default is the group with the highest favourable rate.
+        The default is the group that sets the standard: the highest raw rate among groups of at least 30
+        people and 2% of the whole. A smaller one sets it only if there is no such group, or with a 99% chance
+        of beating them all.
     min_n
         Smaller groups are withheld.
 
@@ -108,80 +151,117 @@ def impact_ratio(
         proportion("width", width),
         whole_number("min_n", min_n, 1),
     )
-    model, at, response = fit.model, mapping("at", at, "{'tenure': 5}"), fit.model.response
+    model, at = fit.model, mapping("at", at, "{'tenure': 5}")
     if require_predictor(model, variable) in at or any(len(as_list(value)) != 1 for value in at.values()):
         raise BayesLogitError(
             f"at takes one value for each variable, and not {variable!r}, which is being compared."
         )
     wanted = _is_success(model.outcome, favourable)
-    groups, codes = split(model, variable, None)
-    sizes = np.bincount(codes, response.people)
-    counts = np.bincount(codes, response.events if wanted else response.people - response.events)
-    shown = sizes >= min_n
-    if not 2 <= shown.sum() <= len(sizes) <= _MOST_GROUPS:
+    everyone = raw_counts(model, [variable])
+    groups = everyone[everyone["n"] >= min_n]
+    if not 2 <= len(groups) <= len(everyone) <= _MOST_GROUPS:
         raise BayesLogitError(
-            f"{variable!r} has {len(sizes):,} values, of which {shown.sum():,} have {min_n} or more people; "
+            f"{variable!r} has {len(everyone):,} values, of which {len(groups):,} have {min_n} or more "
+            "people; "
             f"it needs 2 to {_MOST_GROUPS} such groups. Band it, or use group_rates() for teams."
         )
-    values, sizes, counts = groups[variable][shown].tolist(), sizes[shown], counts[shown]
-    base = (
-        int((counts / sizes).argmax())
-        if reference is None
-        else int(Levels(tuple(values)).codes(pd.Series([reference]))[0])
-    )
+    values, sizes = groups.index.tolist(), groups["n"].to_numpy()
+    counts = groups["events"].to_numpy() if wanted else sizes - groups["events"].to_numpy()
+    rates, raw = counts / sizes, raw_rate_draws(counts, sizes, fit.generator("raw rates", request.seed))
+    eligible = can_set_the_standard(sizes, everyone["n"].sum(), raw)
+    standard = int(np.where(eligible, rates, -1).argmax())
+    base = standard if reference is None else Levels(tuple(values)).position(reference)
     if base < 0:
         raise BayesLogitError(
             f"reference={reference!r} is not a group of {min_n} or more people. Choose from {listed(values)}."
         )
-    population = gather_population(request, at | {variable: values}, one_exposure=True)
-    flaw = gate(fit, force)
-    adjusted = average(population)[0]
-    raw = fit.generator("raw rates", request.seed).beta(
-        counts[:, None] + 0.5, (sizes - counts)[:, None] + 0.5, (len(sizes), 20_000)
-    )
-    columns = {"n": sizes, "favourable": counts} | _compared("raw", raw, base, width, counts / sizes)
-    columns |= {"p_below_four_fifths": (raw < 0.8 * raw[base]).mean(axis=1)} | _compared(
-        "adjusted", adjusted if wanted else 1 - adjusted, base, width
-    )
-    table = pd.DataFrame(columns, pd.Index(values, name=variable))
+    flaw = require_sound(fit, force, observed_rates=True)
+    adjusted = _adjusted(request, at, groups["complete"] >= min_n, base, wanted, force)
+    below = chance_below_four_fifths(counts, sizes, eligible)
+    columns = {"n": sizes, "favourable": counts} | _compared("raw", raw, base, width, rates)
+    columns |= {
+        "share_of_highest": rates / (rates[standard] or np.nan),
+        "p_below_four_fifths": below,
+        "below_four_fifths": below >= _PROBABLY,
+    }
+    table = pd.DataFrame(columns | _compared("adjusted", adjusted.rates, base, width), groups.index)
+    table["note"] = adjusted.notes
 
-    conditions, withheld = population.conditions(variable), withheld_note(int((~shown).sum()), min_n)
-    caveats = automatic_caveats(population, variable)
+    withheld, caveats = withheld_note(len(everyone) - len(groups), min_n), adjusted.caveats
     if model.formula.offsets:
         caveats.append("The raw rates mix different lengths of exposure; the adjusted ones do not.")
-    caveats.append(
-        "Adjusting for something that is itself unfair, such as a biased rating, hides a gap. This is a "
-        "description, not a legal verdict."
-    )
     good = model.outcome.phrase if wanted else f"anything but {model.outcome.phrase}"
-    lines = [
-        (
-            f"The favourable outcome is {good}, and the reference group is {value_label(values[base])}. "
-            f"{withheld}"
-        ).strip()
-        + flaw
-    ]
-    lines += [
-        _sentence(table.iloc[row], table.iloc[base], conditions, width)
-        for row in range(len(table))
-        if row != base
-    ]
-    note = (
-        " ".join(
-            filter(
-                None,
-                [
-                    sentence(conditions and f"adjusted: {conditions}"),
-                    f"Bars are the {level_name(width)} interval.",
-                    withheld,
-                ],
-            )
-        )
-        + flaw
+    highest = "the highest rate" + (
+        " of the groups large enough to set the standard" if rates.max() > rates[standard] else ""
     )
+    opening = prose(
+        f"The favourable outcome is {good}, and the reference group is {value_label(values[base])}.",
+        f"Four fifths is measured against {value_label(values[standard])}, with {highest}.",
+        raw_note(model),
+        withheld,
+        flaw,
+    )
+    lines = [opening, *_sentences(table, base, standard, adjusted.conditions, width)]
+    troubled = [value_label(value) for value, note in zip(values, adjusted.notes, strict=True) if note]
+    note = prose(
+        sentence(adjusted.conditions and f"adjusted: {adjusted.conditions}"),
+        f"Bars are the {level_name(width)} interval.",
+        raw_note(model),
+        withheld,
+        f"The model can't carry an adjusted figure for {joined(troubled)}." if troubled else "",
+        flaw,
+        *(caveats := [*caveats, _NO_VERDICT]),
+    )
+    hidden = len(everyone) - len(groups)
     return ImpactRatio(
-        "\n".join([*lines, *caveats]), table, values[base], int((~shown).sum()), tuple(caveats), note
+        "\n".join([*lines, *caveats]), table, values[base], values[standard], hidden, tuple(caveats), note
     )
+
+
+class _Adjusted(NamedTuple):
+    """``rates`` is groups by draws, and NaN where a group is left blank."""
+
+    rates: Floats
+    notes: list[str]
+    conditions: str
+    caveats: list[str]
+
+
+def _adjusted(
+    request: Request, at: dict[str, Any], modelled: pd.Series, base: int, wanted: bool, force: bool
+) -> _Adjusted:
+    fit, variable, rows = request.fit, str(modelled.index.name), np.flatnonzero(modelled)
+    rates = np.full((len(modelled), len(request.chosen)), np.nan)
+    notes = ["" if known and modelled.iloc[base] else "Too few have complete records." for known in modelled]
+    if not modelled.iloc[base] or len(rows) < 2:
+        return _Adjusted(rates, notes, "", fit_caveats(fit.model))
+    try:
+        population = gather_population(
+            request, at | {variable: modelled.index[rows].tolist()}, one_exposure=True
+        )
+    except DerivedError as error:
+        return _Adjusted(rates, [str(error)] * len(notes), "", fit_caveats(fit.model))
+
+    def gaps_and_rates(one: Fit) -> Floats:
+        chances = average(population.under(one))[0]
+        chances = chances if wanted else 1 - chances
+        return np.vstack([chances - chances[rows == base], chances])
+
+    gaps, rates[rows] = np.split(gaps_and_rates(fit), 2)
+    names = [value_label(value) for value in modelled.index]
+    numbers = [
+        Number(f"the gap for {names[row]}", "gap", gap, rates[[int(row), base]].mean())
+        for row, gap in zip(rows, gaps, strict=True)
+    ]
+    numbers += [Number(f"the adjusted rate for {names[row]}", "chance", rates[row]) for row in rows]
+    doubts = doubts_about(fit, numbers, gaps_and_rates, [variable])
+    # Every comparison quotes the reference's rate too.
+    shared = doubts.get(len(rows) + int(np.flatnonzero(rows == base)[0]))
+    for place, row in enumerate(rows):
+        if doubt := doubts.get(place) or doubts.get(len(rows) + place) or shared:
+            notes[row] = doubt.raise_unless(force).strip() if force else str(doubt)
+            rates[row] = rates[row] if force else np.nan
+    return _Adjusted(rates, notes, population.conditions(variable), automatic_caveats(population, variable))
 
 
 def _is_success(outcome: Outcome, favourable: Any) -> bool:
@@ -217,25 +297,53 @@ def _compared(
     return columns
 
 
-def _sentence(row: pd.Series, base: pd.Series, conditions: str, width: float) -> str:
-    decimals = decimals_for(row["adjusted_rate"], base["adjusted_rate"])
+def _sentences(table: pd.DataFrame, base: int, standard: int, conditions: str, width: float) -> list[str]:
+    """A line for each group but the reference, which gets one only if another group sets the standard."""
+    lines, reference, said = [], table.iloc[base], set()
+    for place in range(len(table)):
+        row, parts = table.iloc[place], []
+        if place != base:
+            decimals = decimals_for(row["raw_rate"], reference["raw_rate"])
+            parts.append(
+                f"the raw rate is {_raw(row, decimals)} against {_raw(reference, decimals)}, "
+                f"{_ratio(row, 'raw', width)}."
+            )
+        if place != standard:
+            verdict = "It is probably" if row["below_four_fifths"] else "The data don't show that it is"
+            parts.append(
+                f"{verdict} below four fifths of the highest rate (the chance of that is "
+                f"{share(row['p_below_four_fifths'])})."
+                if parts
+                else "the chance that its rate is below four fifths of the highest is "
+                f"{share(row['p_below_four_fifths'])}."
+            )
+        if place != base and np.isfinite(row["adjusted_gap"]):
+            rates = row["adjusted_rate"], reference["adjusted_rate"]
+            one, other, gap = side_by_side(
+                *rates, row[_columns("adjusted_gap")].to_numpy(float), decimals_for(*rates), width
+            )
+            parts.append(
+                sentence(
+                    conditions,
+                    f"the adjusted rate is {one} against {other}, {_ratio(row, 'adjusted', width)}: {gap}",
+                )
+            )
+        elif place != base:
+            parts.append("The adjusted rate is left blank.")
+        if place != base and row["note"] not in said:
+            said.add(row["note"])
+            parts.append(row["note"])
+        lines += [f"{value_label(row.name)}: {prose(*parts)}"] if parts else []
+    return lines
 
-    def raw(group: pd.Series) -> str:
-        counts = f"{group['favourable']:,.0f} of {group['n']:,.0f}"
-        return f"{percent(group['raw_rate'], decimals)} ({counts})" if 0 < group["raw_rate"] < 1 else counts
 
-    def ratio(kind: str) -> str:
-        middle, low, high = row[_columns(f"{kind}_ratio")]
-        return (
-            f"a ratio of {middle:.2f} ({level_name(width)} interval {low:.2f} to {high:.2f})"
-            if np.isfinite(middle)
-            else "so there is no ratio"
-        )
+def _raw(group: pd.Series, decimals: int) -> str:
+    counts = f"{group['favourable']:,.0f} of {group['n']:,.0f}"
+    return f"{percent(group['raw_rate'], decimals)} ({counts})" if 0 < group["raw_rate"] < 1 else counts
 
-    gap = gap_words(row[_columns("adjusted_gap")].to_numpy(float), decimals, width)
-    adjusted = f"{percent(row['adjusted_rate'], decimals)} against {percent(base['adjusted_rate'], decimals)}"
-    return (
-        f"{value_label(row.name)}: the raw rate is {raw(row)} against {raw(base)}, {ratio('raw')}; the "
-        f"chance that it is below four fifths is {share(row['p_below_four_fifths'])}. "
-        + sentence(conditions, f"the adjusted rate is {adjusted}, {ratio('adjusted')}: {gap}")
-    )
+
+def _ratio(row: pd.Series, kind: str, width: float) -> str:
+    middle, low, high = row[_columns(f"{kind}_ratio")]
+    if not np.isfinite(middle):
+        return "so there is no ratio"
+    return f"a ratio of {middle:.2f} ({level_name(width)} interval {low:.2f} to {high:.2f})"

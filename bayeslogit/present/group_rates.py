@@ -11,14 +11,17 @@ import pandas as pd
 
 from bayeslogit.arguments import proportion, whole_number
 from bayeslogit.arrays import Floats, mean_and_interval, slices
+from bayeslogit.claims.gate import Number, doubts_about, require_sound
 from bayeslogit.draws.averaging import average
-from bayeslogit.draws.labels import group_label
+from bayeslogit.draws.labels import group_label, whom
 from bayeslogit.draws.population import gather_population
 from bayeslogit.draws.prediction import Request
+from bayeslogit.draws.raw_rates import raw_counts
 from bayeslogit.errors import BayesLogitError, did_you_mean
 from bayeslogit.fitting.fit import Fit, as_fit
-from bayeslogit.present.equity import withheld_note
-from bayeslogit.present.wording import INTERVAL, Wording, gate
+from bayeslogit.present.caveats import fit_caveats
+from bayeslogit.present.equity import raw_note, withheld_note
+from bayeslogit.present.wording import INTERVAL, Wording, prose, sentence
 from bayeslogit.results import Result
 from bayeslogit.words import joined, level_name, percent
 
@@ -30,7 +33,7 @@ if TYPE_CHECKING:
 class GroupRates(Result):
     """From the highest pooled rate down: ``n``, ``events``, ``raw``, ``pooled`` with ``.lower`` and
     ``.upper``, ``rank`` (1 is highest) with its interval, and ``p_above``, the chance of being above
-    the overall rate.
+    the overall rate. A group whose rate the model can't give comes last, blank, with the reason in ``note``.
     """
 
     overall: float
@@ -51,7 +54,7 @@ class GroupRates(Result):
         )
         raw = pd.DataFrame({"label": labels, "estimate": table["raw"], "series": "Raw rate"})
         return forest(
-            pd.concat([pooled, raw]),
+            pd.concat([pooled.dropna(), raw]),
             ax,
             title=self.title,
             note=self.note,
@@ -99,14 +102,27 @@ def group_rates(
         )
     if len(population.scenarios) > 1:
         raise BayesLogitError("group_rates() takes one value for each variable in at.")
-    sizes, flaw = population.sizes, gate(fit, force)
+    sizes, flaw = population.sizes, require_sound(fit, force, observed_rates=True)
     if not len(shown := np.flatnonzero(sizes >= min_n)):
         raise BayesLogitError(f"Every group has fewer than min_n={min_n} people, so all are withheld.")
     rates = average(population)[:, 0]
     overall = sizes @ rates / sizes.sum()
-    events = np.bincount(population.codes, model.response.events[model.response.people > 0])
     index = pd.Index(grouping.values, name=grouping.name)[grouping.codes(population.subgroups)]
-    table = pd.DataFrame({"n": sizes, "events": events, "raw": events / sizes}, index).iloc[shown]
+    observed = raw_counts(model, grouping.factors)
+    observed = observed.set_axis(grouping.codes(observed.index.to_frame())).loc[
+        grouping.codes(population.subgroups)
+    ]
+    everyone = (
+        observed[["n", "events"]].assign(raw=observed["events"] / observed["n"]).set_axis(index).iloc[shown]
+    )
+    unit, withheld = group_label(grouping.factors[-1]), withheld_note(len(sizes) - len(shown), min_n)
+    numbers = [Number(f"the rate for {unit} {index[row]}", "chance", rates[row]) for row in shown]
+    doubts = doubts_about(fit, numbers, lambda other: average(population.under(other))[shown, 0])
+    if doubts and (force or len(doubts) == len(shown)):
+        flaw += doubts[min(doubts)].raise_unless(force)
+    everyone["note"] = [str(doubts.get(row, "")) for row in range(len(shown))]
+    blank, hidden = everyone.iloc[[] if force else list(doubts)], len(sizes) - len(shown)
+    table, shown = everyone.drop(blank.index), np.delete(shown, [] if force else list(doubts))
     ranks = _ranks(rates, shown)
     parts = [
         np.column_stack(
@@ -129,11 +145,7 @@ def group_rates(
         "pooled", ascending=False
     )
 
-    event, unit, withheld = (
-        Wording(model, outcome).event,
-        group_label(grouping.factors[-1]),
-        withheld_note(len(sizes) - len(shown), min_n),
-    )
+    event = Wording(model, outcome).event
     above, below = (
         list(map(str, table.index[side]))
         for side in (table["p_above"] > (1 + width) / 2, table["p_above"] < (1 - width) / 2)
@@ -156,15 +168,31 @@ def group_rates(
         if any(not model.is_only_a_group(name) for name in population.own)
         else ""
     )
-    note = " ".join(filter(None, [f"Bars are the {level_name(width)} interval.", withheld])) + flaw
-    return GroupRates(
-        " ".join(filter(None, [text, conditions and f"Rates are {conditions}.", own, withheld])) + flaw,
-        table,
-        float(overall.mean()),
-        len(sizes) - len(shown),
-        f"Rate of {event} by {unit}",
-        note,
+    caveats = [raw_note(model), *fit_caveats(model)]
+    left_out = (
+        f"The model can't give the rate for {joined(list(map(str, blank.index)))}." if len(blank) else ""
     )
+    note = prose(
+        sentence(whom(model)),
+        f"Bars are the {level_name(width)} interval.",
+        withheld,
+        left_out,
+        flaw,
+        *caveats,
+    )
+    text = prose(
+        text,
+        conditions and f"Rates are {conditions}.",
+        own,
+        withheld,
+        left_out,
+        *blank["note"][:1],
+        flaw,
+        *caveats,
+    )
+    table = pd.concat([table, blank]) if len(blank) else table
+    table["note"] = table.pop("note")
+    return GroupRates(text, table, float(overall.mean()), hidden, f"Rate of {event} by {unit}", note)
 
 
 def _ranks(rates: Floats, shown: Any) -> Any:

@@ -4,23 +4,38 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from bayeslogit.arguments import proportion
+from bayeslogit.arguments import finite_number, proportion
 from bayeslogit.arrays import Floats, mean_and_interval
+from bayeslogit.claims.gate import Number, doubts_about, refuse_any, require_sound
+from bayeslogit.claims.subgroups import differing_subgroups, moderators, outside_columns
 from bayeslogit.draws.gaps import Gap, find_gap
+from bayeslogit.draws.labels import variable_label
+from bayeslogit.draws.long_groups import combinations
 from bayeslogit.draws.prediction import Request
+from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.present.caveats import automatic_caveats
 from bayeslogit.present.swings import factor_swings
-from bayeslogit.present.wording import INTERVAL, Wording, gap_words, gate, own_caveats, sentence
+from bayeslogit.present.wording import (
+    INTERVAL,
+    Wording,
+    between_gaps,
+    labels_by_column,
+    own_caveats,
+    pair_as_labels,
+    prose,
+    sentence,
+    side_by_side,
+)
 from bayeslogit.results import Result, html_block
-from bayeslogit.words import amount, capitalised, decimals_for, level_name, percent, share
+from bayeslogit.words import amount, capitalised, decimals_for, joined, level_name, share
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,8 +47,8 @@ _ALL_PAIRS_UP_TO = 3
 class Headline(Result):
     """``text``, ``caveats``, and a table of the first probability, the second and the gap, as proportions.
 
-    With ``by``, those three rows come for each stratum, then the differences between gaps. ``draws`` has
-    each stratum's gap, and ``exceeds`` its chance of passing the threshold.
+    With ``by``, those three rows come for each stratum, then the differences between gaps that the model
+    estimates. ``draws`` has each stratum's gap, and ``exceeds`` its chance of being above the threshold.
     """
 
     caveats: tuple[str, ...]
@@ -59,9 +74,7 @@ class Headline(Result):
         gaps = 100 * np.array(list(self.draws.values()))
         summary, marks = mean_and_interval(gaps, self.width), {"No gap": 0.0}
         if self.threshold:
-            marks[f"A gap of {amount(round(100 * self.threshold, 6))} points"] = 100 * np.copysign(
-                self.threshold, gaps.mean()
-            )
+            marks[f"A gap of {amount(round(100 * self.threshold, 6))} points"] = 100 * self.threshold
         xlabel, interval = "Gap in percentage points", f"{level_name(self.width)} interval"
         if len(gaps) > 1:
             rows = pd.DataFrame(summary, columns=INTERVAL).assign(label=list(map(capitalised, self.draws)))
@@ -69,11 +82,11 @@ class Headline(Result):
                 rows,
                 ax,
                 title=self.title,
-                note=f"{self.conditions} Bars are the {interval}.".strip(),
+                note=prose(self.conditions, f"Bars are the {interval}.", *self.caveats),
                 xlabel=xlabel,
                 marks=marks,
             )
-        note = f"{self.conditions} The darker bars are the {interval}.".strip()
+        note = prose(self.conditions, f"The darker bars are the {interval}.", *self.caveats)
         return histograms(
             {"": gaps[0]},
             xlabel,
@@ -113,9 +126,11 @@ def headline(
     Parameters
     ----------
     at, by, newdata, re_formula, options
-        As in `average_epred_draws`. ``by`` gives a gap in each stratum, and the differences between those.
+        As in `average_epred_draws`. ``by`` gives a gap in each stratum, and the differences between those
+        if the model has the interaction.
     threshold
-        A gap that matters, as a proportion: 0.05 adds the chance that it is more than 5 points.
+        Adds the chance that the gap, first less second, is above this proportion: 0.05 for "over 5 points
+        higher", 0 for "higher", or -0.02 for "not over 2 points lower".
     outcome, who, labels, period
         Words: ``"promotion"``, ``"salespeople"``, ``{4: "top performers"}``, ``"in a given month"``.
     caveats
@@ -123,8 +138,9 @@ def headline(
     swings
         Add `factor_swings`' clause on what matters most.
     force
-        A fit that hasn't converged, has prior draws only or fails the bars check is refused. This gives the
-        sentence anyway, with that caveat in it.
+        A fit that hasn't converged, has prior draws only or fails the bars check is refused, and so is a
+        number that rests on an assumption that the data contradict. This gives the sentence anyway, with that
+        fact in it.
 
     Examples
     --------
@@ -132,14 +148,15 @@ def headline(
     ['estimate', '.lower', '.upper']
     """
     gap = find_gap(Request(fit, re_formula, **options), variable, level, versus, at, by, newdata)
-    width, threshold = (
-        proportion("width", width),
-        None if threshold is None else proportion("threshold", threshold),
-    )
-    flaw = gate(fit, force)
-    if isinstance(labels, list | tuple) and len(labels) == 2:
-        labels = dict(zip(gap.values, labels, strict=True))
-    words = Wording(fit.model, outcome, who, labels, period)
+    width = proportion("width", width)
+    if threshold is not None and not -1 < (threshold := finite_number("threshold", threshold)) < 1:
+        raise BayesLogitError(
+            f"threshold is a proportion between -1 and 1. For {threshold:g} points, write "
+            f"{threshold / 100:g}."
+        )
+    names = labels_by_column(pair_as_labels(labels, gap.values), {variable: gap.values})
+    flaw = require_sound(fit, force) + _gate(gap, force)
+    words = Wording(fit.model, outcome, who, names, period)
     first, second = (words.people_with(variable, value) for value in gap.values)
     conditions = gap.population.conditions(variable)
     chances, gaps = mean_and_interval(gap.chances, width), mean_and_interval(gap.differences, width)
@@ -147,8 +164,10 @@ def headline(
 
     sentences, exceeds = [], []
     for index, stratum in enumerate(gap.strata):
-        one, other = (percent(chance, decimals) for chance in chances[index, :, 0])
-        claim = f"{one} for {first} against {other} for {second}: {gap_words(gaps[index], decimals, width)}"
+        one, other, difference = side_by_side(
+            chances[index, 0, 0], chances[index, 1, 0], gaps[index], decimals, width
+        )
+        claim = f"{one} for {first} against {other} for {second}: {difference}"
         among = stratum and f"for those with {stratum}"
         sentences.append(
             sentence(among, f"it is {claim}")
@@ -156,25 +175,30 @@ def headline(
             else sentence(conditions, among, f"the chance of {words.event} is {claim}")
         )
         if threshold is not None:
-            sign = 1 if gaps[index, 0] >= 0 else -1
-            exceeds.append(float(np.mean(sign * gap.differences[index] > threshold)))
-            sentences.append(_threshold_sentence(exceeds[-1], threshold, sign, gaps[index, 1] > 0))
-    table, contrasts = _table(gap, chances, gaps, width)
+            exceeds.append(float(np.mean(gap.differences[index] > threshold)))
+            sentences.append(_threshold_sentence(exceeds[-1], threshold, gaps[index, 1] > 0))
+    pairs, assumed = _estimated_pairs(gap)
+    contrasts = {(a, b): mean_and_interval(gap.differences[a] - gap.differences[b], width) for a, b in pairs}
     sentences += [
-        f"The gap for {a} against that for {b}: {gap_words(summary, decimals, width, 'difference')}."
-        for a, b, summary in contrasts
+        between_gaps((gap.strata[a], gap.strata[b]), (gaps[a, 0], gaps[b, 0]), summary, decimals, width)
+        for (a, b), summary in contrasts.items()
     ]
+    if assumed:
+        sentences.append(
+            f"The model assumes one effect of {variable_label(fit.model, variable)} whatever the "
+            f"{joined([variable_label(fit.model, name) for name in assumed])}, so it can't say whether that "
+            "effect differs."
+        )
     if swings:
         fixed = {name: value for name, value in (at or {}).items() if name in fit.model.formula.exposures}
-        sentences.append(
-            factor_swings(fit, at=fixed, newdata=newdata, re_formula=re_formula, force=True, **options).clause
-        )
+        ranking = factor_swings(fit, at=fixed, newdata=newdata, re_formula=re_formula, force=force, **options)
+        sentences.append(ranking.clause)
     notes = (*own_caveats(caveats), *automatic_caveats(gap.population, variable))
     title = f"Chance of {words.event}: {first} minus {second}"
     draws = dict(zip(gap.strata, gap.differences, strict=True))
     return Headline(
         " ".join(sentences) + flaw,
-        table,
+        _table(gap, chances, gaps, contrasts),
         notes,
         draws,
         tuple(exceeds),
@@ -185,42 +209,67 @@ def headline(
     )
 
 
-def _threshold_sentence(chance: float, threshold: float, sign: int, clearly_positive: bool) -> str:
-    size, odds = amount(round(100 * threshold, 6)), share(chance)
+def _gate(gap: Gap, force: bool) -> str:
+    """The sentence stands or falls as one, since leaving out a stratum could hide the very gap that matters."""
+    population, places = gap.population, [stratum and f" for those with {stratum}" for stratum in gap.strata]
+    numbers = [
+        Number(f"the gap{place}", "gap", draws, rate)
+        for place, draws, rate in zip(places, gap.differences, gap.chances.mean(axis=(1, 2)), strict=True)
+    ]
+    numbers += [
+        Number(f"the chance with {side}{place}", "chance", draws)
+        for place, pair in zip(places, gap.chances, strict=True)
+        for side, draws in zip(gap.sides, pair, strict=True)
+    ]
+    subgroups = differing_subgroups(population, gap.variable)
+    asked = replace(gap, population=subgroups.given(population)) if subgroups else gap
+
+    def again(fit: Fit) -> Floats:
+        other = asked.under(fit)
+        return np.vstack([other.differences, *other.chances])
+
+    about = [gap.variable, *gap.settings]
+    return refuse_any(doubts_about(population.request.fit, numbers, again, about, subgroups), force)
+
+
+def _estimated_pairs(gap: Gap) -> tuple[list[tuple[int, int]], list[str]]:
+    """The pairs of strata to compare, and the columns with which the model doesn't let the effect differ."""
+    settings, model = gap.settings, gap.population.request.fit.model
+    free = moderators(model, gap.variable) - set(outside_columns(gap.population))
+    assumed = [name for name in settings if name not in free and settings[name].nunique() > 1]
+    pairs: list[tuple[int, int]] = []
+    alike = combinations(settings, assumed)[0]
+    for members in (np.flatnonzero(alike == code).tolist() for code in np.unique(alike)):
+        everyone = itertools.combinations(members, 2)
+        pairs += [(b, a) for a, b in everyone if a == members[0] or len(members) <= _ALL_PAIRS_UP_TO]
+    return pairs, assumed
+
+
+def _threshold_sentence(chance: float, threshold: float, clearly_positive: bool) -> str:
+    size, odds = amount(round(100 * abs(threshold), 6)), share(chance)
     article = "an" if odds.startswith(("8", "11%", "18%", "over", "under")) else "a"
-    distance = f"more than {size} point{'' if size == '1' else 's'}"
-    claim = (
-        f"the gap is {distance}"
-        if clearly_positive
-        else f"the first is {distance} {'higher' if sign > 0 else 'lower'}"
-    )
+    distance = f"{size} point{'' if size == '1' else 's'}"
+    if threshold > 0:
+        claim = (
+            f"the gap is more than {distance}"
+            if clearly_positive
+            else f"the first is more than {distance} higher"
+        )
+    else:
+        claim = f"the first is higher, or less than {distance} lower" if threshold else "the first is higher"
     return f"There is {article} {odds} chance that {claim}."
 
 
-def _table(
-    gap: Gap, chances: Floats, gaps: Floats, width: float
-) -> tuple[pd.DataFrame, list[tuple[str, str, Floats]]]:
+def _table(gap: Gap, chances: Floats, gaps: Floats, contrasts: dict[tuple[int, int], Floats]) -> pd.DataFrame:
     rows, names = np.concatenate([chances, gaps[:, None]], axis=1).reshape(-1, 3), [*gap.sides, "gap"]
     if gap.strata == [""]:
-        return pd.DataFrame(rows, names, INTERVAL), []
-    count = len(gap.strata)
-    pairs = (
-        itertools.combinations(range(count), 2)
-        if count <= _ALL_PAIRS_UP_TO
-        else ((0, other) for other in range(1, count))
-    )
-    contrasts = [
-        (gap.strata[b], gap.strata[a], mean_and_interval(gap.differences[b] - gap.differences[a], width))
-        for a, b in pairs
-    ]
+        return pd.DataFrame(rows, names, INTERVAL)
     index = [
         *itertools.product(gap.strata, names),
-        *((f"{a} - {b}", "difference of gaps") for a, b, _ in contrasts),
+        *((f"{gap.strata[a]} - {gap.strata[b]}", "difference of gaps") for a, b in contrasts),
     ]
-    values = np.vstack([rows, *(summary for _, _, summary in contrasts)])
-    return pd.DataFrame(
-        values, pd.MultiIndex.from_tuples(index, names=["stratum", "quantity"]), INTERVAL
-    ), contrasts
+    labelled = pd.MultiIndex.from_tuples(index, names=["stratum", "quantity"])
+    return pd.DataFrame(np.vstack([rows, *contrasts.values()]), labelled, INTERVAL)
 
 
 def plot_gap(fit: Fit | Headline, *comparison: Any, ax: Axes | None = None, **arguments: Any) -> Axes:

@@ -16,35 +16,27 @@ import pandas as pd
 from bayeslogit.arguments import as_list, mapping, whole_number
 from bayeslogit.arrays import number_rows
 from bayeslogit.checks.overall import Check, check
+from bayeslogit.draws.curves import find_curves
 from bayeslogit.draws.labels import variable_label
 from bayeslogit.draws.population import require_predictor, split
+from bayeslogit.draws.prediction import Request
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.files import destination, has_content, write_atomically
 from bayeslogit.fitting.fit import Fit, as_fit
 from bayeslogit.model.frames import as_frame
 from bayeslogit.model.levels import Levels
 from bayeslogit.present.appendix import Privacy, appendix
-from bayeslogit.present.charts import plot_probability
+from bayeslogit.present.charts import chart_of, named_values
 from bayeslogit.present.headline import Headline, headline
-from bayeslogit.present.wording import Wording
+from bayeslogit.present.units import Units
+from bayeslogit.present.wording import Wording, labels_by_column, pair_as_labels
 from bayeslogit.results import Verdict
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SIGNATURE = b'<meta name="generator" content="bayeslogit">'
-_SHARED_WITH_CHART = (
-    "by",
-    "newdata",
-    "re_formula",
-    "width",
-    "outcome",
-    "period",
-    "allow_new_levels",
-    "sample_new_levels",
-    "ndraws",
-    "seed",
-)
+_FOR_PREDICTION = ("re_formula", "allow_new_levels", "sample_new_levels", "ndraws", "seed")
 _MOST_LINES = 6
 
 
@@ -106,24 +98,24 @@ def report(
     found = headline(fit, variable, level, versus, at=at, caveats=caveats, **arguments)
     verdict = None if fit.settings.prior_only else check(fit)
 
-    labels = arguments.get("labels")
-    labels = dict(zip((level, versus), labels, strict=True)) if isinstance(labels, list | tuple) else labels
     x = require_predictor(model, variable if x is None else x)
     settings = {name: value for name, value in at.items() if name != x}
     if levels := model.levels_of(x):
         settings[x] = shown if len(shown := privacy.shown(x)) <= 20 or x != variable else [versus, level]
     if x != variable:
-        everyone = privacy.shown(variable) if model.levels_of(variable) and "by" not in arguments else []
-        settings[variable] = everyone if 2 <= len(everyone) <= _MOST_LINES else [versus, level]
-    shared = {name: arguments[name] for name in _SHARED_WITH_CHART if name in arguments}
-
-    def draw(ax: Axes | None) -> Axes:
-        compare = None if x == variable else variable
-        return plot_probability(
-            fit, x, compare=compare, at=settings, x_units=x_units, labels=labels, ax=ax, **shared
+        everyone = (
+            privacy.shown(variable) if model.levels_of(variable) and arguments.get("by") is None else []
         )
-
-    event = Wording(model, arguments.get("outcome"), period=arguments.get("period")).event
+        settings[variable] = everyone if 2 <= len(everyone) <= _MOST_LINES else [versus, level]
+    request = Request(fit, **{name: arguments[name] for name in _FOR_PREDICTION if name in arguments})
+    compare = None if x == variable else variable
+    curves = find_curves(request, x, compare, settings, arguments.get("by"), arguments.get("newdata"))
+    # The compared values are among the columns even where the chart has no place for their labels.
+    columns = named_values(curves)
+    columns[variable] = [*columns.get(variable, []), *as_list(level), *as_list(versus)]
+    labels = labels_by_column(pair_as_labels(arguments.get("labels"), [level, versus]), columns, variable)
+    words = Wording(model, arguments.get("outcome"), labels=labels, period=arguments.get("period"))
+    chart, event = chart_of(curves, Units.of(model, x, x_units), words, found.width), words.event
     lines = "" if x == variable else f", for each {variable_label(model, variable)}"
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("bayeslogit.present", "."),
@@ -137,7 +129,7 @@ def report(
         title=title or f"The chance of {event}, by {variable_label(model, variable)}",
         sentence=found.text,
         caveats=found.caveats,
-        chart=base64.b64encode(as_svg(draw)).decode(),
+        chart=base64.b64encode(as_svg(lambda ax: chart.draw(ax, said=found.caveats))).decode(),
         alt=(
             f"{'Dot' if levels else 'Line'} chart of the chance of {event} by "
             f"{variable_label(model, x)}{lines}, with intervals. {found.text}"
@@ -147,7 +139,7 @@ def report(
     if target is not None:
         write_atomically(target, html.encode())
     text = "\n".join([*details["failures"], str(found)])
-    return Report(text, found.table, not details["failures"], html, found, verdict, target, draw)
+    return Report(text, found.table, not details["failures"], html, found, verdict, target, chart.draw)
 
 
 def _require_large_cells(

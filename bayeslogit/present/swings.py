@@ -10,30 +10,32 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.arguments import as_list, finite_number, mapping, proportion
-from bayeslogit.arrays import Floats, mean_and_interval, weighted_quantiles
-from bayeslogit.draws.averaging import average
+from bayeslogit.arrays import Floats, mean_and_interval
+from bayeslogit.claims.gate import Doubt, Number, doubts_about, require_sound
+from bayeslogit.draws.derived import DerivedError
 from bayeslogit.draws.labels import is_standardised, value_label, variable_label
-from bayeslogit.draws.population import gather_population
 from bayeslogit.draws.prediction import Request
+from bayeslogit.draws.swings import Swing, find_swing
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit
-from bayeslogit.present.wording import INTERVAL, Wording, gap_words, gate, sentence
+from bayeslogit.present.caveats import fit_caveats
+from bayeslogit.present.wording import INTERVAL, Wording, gap_words, prose, sentence
 from bayeslogit.results import Result
-from bayeslogit.words import capitalised, decimals_for, level_name, share
+from bayeslogit.words import capitalised, decimals_for, joined, level_name, share
 from bayeslogit.work import progress
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _CLEAR = 0.95
-_FEWEST = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Swings(Result):
     """The table runs from the largest swing down, in proportions, with the ``low`` and ``high`` values used.
 
-    ``p_above_next`` is the chance that a swing is larger in size than the one below it.
+    ``p_above_next`` is the chance that a swing is larger in size than the one below it. A predictor
+    whose swing the model can't give comes last, blank, with the reason in ``note``.
     """
 
     clause: str
@@ -46,7 +48,7 @@ class Swings(Result):
         """Each swing with its interval."""
         from bayeslogit.plots.forest import forest
 
-        rows = (100 * self._table[INTERVAL]).assign(label=list(map(capitalised, self.labels)))
+        rows = (100 * self._table[INTERVAL].dropna()).assign(label=list(map(capitalised, self.labels)))
         return forest(
             rows,
             ax,
@@ -71,8 +73,10 @@ def factor_swings(
 ) -> Swings:
     """Rank predictors by the change in probability from a low to a high value, with the rest held equal.
 
-    A number goes between the quantiles in ``span``. An ordered or numbered factor goes from its lowest level
-    to its highest, and any other from its least to its most likely. The ranking can depend on those values.
+    A number goes between the quantiles in ``span``, and an ordered or numbered factor from its lowest level
+    to its highest. Where the chance clearly turns between those, and for any other factor, it goes from the
+    least likely value to the most. The extremes of many levels are partly luck, so they are pulled together
+    by as much as luck explains, and ``note`` says so. The ranking can depend on the values used.
 
     >>> bl.factor_swings(fit).table[["low", "high"]].loc["performance"].tolist()
     [1, 4]
@@ -84,7 +88,7 @@ def factor_swings(
     )
     if len(ends) != 2 or not 0 <= ends[0] < ends[1] <= 1:
         raise BayesLogitError(f"span must be two rising proportions, such as (0.1, 0.9), not {span!r}.")
-    model, at, flaw = fit.model, mapping("at", at, "{'tenure': 5}"), gate(fit, force)
+    model, at, flaw = fit.model, mapping("at", at, "{'tenure': 5}"), require_sound(fit, force)
     names = [
         name
         for name in model.settable
@@ -94,73 +98,103 @@ def factor_swings(
         raise BayesLogitError(
             "factor_swings() needs a predictor that at leaves free, and one value for each in at."
         )
-    used, draws, rates = {}, {}, []
+    found, blank = [], {}
     with progress("Computing", len(names)) as bar:
         for name in names:
-            values, by_chance = _candidates(fit, name, ends)
-            population = gather_population(request, at | {name: values}, None, newdata, one_exposure=True)
-            chances = average(population)[0]
-            low, high = (
-                (chances.mean(axis=1).argmin(), chances.mean(axis=1).argmax()) if by_chance else (0, 1)
-            )
-            used[name], draws[name] = (values[low], values[high]), chances[high] - chances[low]
-            rates.extend(chances.mean(axis=1))
+            try:
+                found.append(find_swing(request, name, ends, at, newdata))
+            except DerivedError as error:
+                blank[name] = str(error)
             bar.update()
-    names.sort(key=lambda name: -abs(draws[name].mean()))
-    swings = np.array([draws[name] for name in names])
+    notes = {swing.name: "allowing for chance" * swing.pooled for swing in found}
+    doubts = _doubts(fit, found)
+    if force:
+        notes |= {
+            name: prose(sentence(notes[name]), doubt.raise_unless(force)) for name, doubt in doubts.items()
+        }
+    else:
+        blank |= {name: str(doubt) for name, doubt in doubts.items()}
+    if not (found := [swing for swing in found if swing.name not in blank]):
+        raise BayesLogitError(next(iter(blank.values())))
+    found.sort(key=lambda swing: -abs(swing.draws.mean()))
+
+    swings = np.array([swing.draws for swing in found])
     table = pd.DataFrame(
-        [used[name] for name in names], pd.Index(names, name="variable"), ["low", "high"], dtype=object
+        [swing.values for swing in found], [swing.name for swing in found], ["low", "high"], dtype=object
     )
     table[INTERVAL] = summary = mean_and_interval(swings, width)
     table["p_above_next"] = [*(np.abs(swings[:-1]) > np.abs(swings[1:])).mean(axis=1), np.nan]
-    labels = [
-        f"{variable_label(model, name)} from {value_label(used[name][0])} to {value_label(used[name][1])}"
-        + " standard deviations" * is_standardised(model, name)
-        for name in names
-    ]
-    event, decimals = Wording(model, outcome, period=period).event, decimals_for(*rates)
-    clause = _ranking(labels, swings)
-    fixed = sentence(population.conditions(*names))
+    table = table.reindex(pd.Index([*table.index, *blank], name="variable")).assign(
+        note=pd.Series(notes | blank)
+    )
+    labels = list(map(_label, found))
+    event = Wording(model, outcome, period=period).event
+    decimals = decimals_for(*(swing.rate for swing in found))
+    unranked, forced = (
+        [variable_label(model, name) for name in some] for some in (blank, doubts if force else ())
+    )
+    aside = prose(
+        f"The model can't rank {joined(unranked)}." if blank else "",
+        f"Don't rely on the figure for {joined(forced)}." if forced else "",
+    )
+    clause, fixed = prose(_ranking(labels, swings), aside), sentence(found[0].population.conditions(*names))
     lines = [
-        f"{capitalised(label)}: {gap_words(row, decimals, width, 'rise')}."
-        for label, row in zip(labels, summary, strict=True)
+        prose(
+            f"{capitalised(label)}: {gap_words(row, decimals, width, 'rise')}.",
+            doubts[swing.name].fact if swing.name in doubts else "",
+        )
+        for swing, label, row in zip(found, labels, summary, strict=True)
+    ]
+    lines += [
+        f"{capitalised(variable_label(model, name))} is left blank. {why}" for name, why in blank.items()
     ]
     intro = f"How far the chance of {event} moves with each predictor, holding the others equal."
-    text = "\n".join(
-        [
-            clause + flaw,
-            f"{intro} {fixed}".strip(),
-            *lines,
-            "Other low and high values could give another ranking.",
-        ]
+    caveats = fit_caveats(model)
+    text = [
+        clause + flaw,
+        prose(intro, fixed),
+        *lines,
+        "Other low and high values could give another ranking.",
+        *caveats,
+    ]
+    note = prose(
+        fixed, f"The others are held equal. Bars are the {level_name(width)} interval.", aside, flaw, *caveats
     )
-    note = f"The others are held equal. Bars are the {level_name(width)} interval.{flaw}"
     return Swings(
-        text,
+        "\n".join(text),
         table,
         clause,
-        {name: draws[name] for name in names},
+        {swing.name: swing.draws for swing in found},
         tuple(labels),
         f"What moves the chance of {event} most",
         note,
     )
 
 
-def _candidates(fit: Fit, name: str, span: list[float]) -> tuple[list[Any], bool]:
-    """The values to try, and whether the two ends are to be picked from them by their probability."""
-    model = fit.model
-    if levels := model.levels_of(name):
-        sizes = np.bincount(model.data[name].cat.codes, model.response.people, len(levels))
-        # A level of a few people would win the ranking by noise, and naming it would single them out.
-        values = [value for value, size in zip(levels.values, sizes, strict=True) if size >= _FEWEST]
-        values = values if len(values) > 1 else list(levels.values)
-        if not isinstance(values[0], str):
-            return [min(values), max(values)], False
-        return ([values[0], values[-1]], False) if levels.ordered else (values, True)
-    column = model.data[name].to_numpy(float)
-    low, high = weighted_quantiles(column, model.response.people, span)
-    two_valued = len(np.unique(column)) == 2
-    return ([column.min(), column.max()] if low == high or two_valued else [low, high]), False
+def _label(swing: Swing) -> str:
+    model, (low, high) = swing.population.request.fit.model, map(value_label, swing.values)
+    return (
+        f"{variable_label(model, swing.name)} from {low} to {high}"
+        + " standard deviations" * is_standardised(model, swing.name)
+        + " (allowing for chance)" * swing.pooled
+    )
+
+
+def _doubts(fit: Fit, swings: list[Swing]) -> dict[str, Doubt]:
+    """A swing must hold between its own two values, and no other two may give a far larger one."""
+    numbers = []
+    for swing in swings:
+        size = swing.draws * np.sign(swing.draws.mean())
+        numbers += [
+            Number(f"the change with {_label(swing)}", "gap", swing.draws, swing.rate),
+            Number(f"the swing for {variable_label(fit.model, swing.name)}", "gap", size, swing.rate),
+        ]
+    doubts = (
+        doubts_about(fit, numbers, lambda other: np.vstack([swing.under(other) for swing in swings]))
+        if swings
+        else {}
+    )
+    return {swings[row // 2].name: doubts[row] for row in sorted(doubts, reverse=True)}
 
 
 def _ranking(labels: list[str], swings: Floats) -> str:

@@ -1,6 +1,7 @@
-"""The words of a sentence for a manager, and the gate that a fit must pass to get one."""
+"""The words of a sentence for a manager."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,14 @@ import pandas as pd
 
 from bayeslogit.arguments import as_list
 from bayeslogit.arrays import Floats
-from bayeslogit.checks.pp_check import pp_check
 from bayeslogit.draws.labels import setting_label, value_label
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.fitting.fit import Fit, as_fit
-from bayeslogit.model.levels import key_of
+from bayeslogit.model.levels import Levels, plain_value
 from bayeslogit.model.model import Model
-from bayeslogit.words import capitalised, level_name, points
+from bayeslogit.words import capitalised, kept_apart, level_name, percent, points
+
+# For each column, the user's names for its levels.
+type Labels = dict[str, dict[Any, str]]
 
 INTERVAL = ["estimate", ".lower", ".upper"]
 
@@ -26,7 +28,7 @@ class Wording:
     model: Model
     outcome: str | None = None
     who: str = "people"
-    labels: Any = None
+    labels: Labels = field(default_factory=dict)
     period: str | None = None
 
     @property
@@ -36,25 +38,56 @@ class Wording:
             filter(None, [str(self.outcome or self.model.outcome.phrase), self.period and str(self.period)])
         )
 
-    def name_of(self, value: Any) -> str | None:
+    def name_of(self, variable: str, value: Any) -> str | None:
         """The user's name for a level, if there is one."""
-        if self.labels is None:
-            return None
-        if not hasattr(self.labels, "items"):
-            raise BayesLogitError(
-                f"labels must be a dict such as {{4: 'top performers'}}, not {self.labels!r}."
-            )
-        return next(
-            (str(name) for level, name in self.labels.items() if key_of(level) == key_of(value)), None
-        )
+        return self.labels.get(variable, {}).get(plain_value(value))
 
-    def level(self, value: Any) -> str:
+    def level(self, variable: str, value: Any) -> str:
         """A level on an axis or in a legend."""
-        return self.name_of(value) or value_label(value)
+        return self.name_of(variable, value) or value_label(value)
 
     def people_with(self, variable: str, value: Any) -> str:
         """``people with performance 4``, or the user's name for them."""
-        return self.name_of(value) or f"{self.who} with {setting_label(self.model, variable, value)}"
+        return (
+            self.name_of(variable, value) or f"{self.who} with {setting_label(self.model, variable, value)}"
+        )
+
+
+def labels_by_column(labels: Any, columns: Mapping[str, Iterable[Any]], main: str | None = None) -> Labels:
+    """Give each of the user's labels to the column that has that value, or to ``main`` if several do."""
+    if labels is not None and not hasattr(labels, "items"):
+        raise BayesLogitError(f"labels must be a dict such as {{4: 'top performers'}}, not {labels!r}.")
+    levels = {name: Levels(tuple(dict.fromkeys(map(plain_value, own)))) for name, own in columns.items()}
+    found: Labels = {name: {} for name in columns}
+    for key, label in () if labels is None else labels.items():
+        if hasattr(label, "items"):
+            found.get(key, {}).update(labels_by_column(label, {key: columns.get(key, ())})[key])
+            continue
+        owners = [name for name, own in levels.items() if own.position(key) >= 0]
+        if len(owners) > 1 and main not in owners:
+            raise BayesLogitError(
+                f"{key!r} is a value of both {owners[0]!r} and {owners[1]!r}, so say whose label it is, as "
+                "in "
+                f"labels={{{owners[0]!r}: {{{key!r}: {label!r}}}}}."
+            )
+        for name in [main] if main in owners else owners:
+            found[name][levels[name].values[levels[name].position(key)]] = str(label)
+    return found
+
+
+def pair_as_labels(labels: Any, values: list[Any]) -> Any:
+    """Two labels in a row are for the two values compared."""
+    return (
+        dict(zip(values, labels, strict=True))
+        if isinstance(labels, list | tuple) and len(labels) == 2
+        else labels
+    )
+
+
+def beside(own: pd.DataFrame, ours: pd.DataFrame, taken: Iterable[str] = ()) -> pd.DataFrame:
+    """The user's columns, then ours. One of theirs with a name of ours gets ``__1`` after it."""
+    names = kept_apart(own.columns, [*ours.columns, *taken])
+    return pd.concat([own.set_axis(names, axis=1).reset_index(drop=True), ours], axis=1)
 
 
 def sentence(*clauses: str) -> str:
@@ -63,10 +96,31 @@ def sentence(*clauses: str) -> str:
     return f"{capitalised(text)}." if text else ""
 
 
+def _decimals_of(summary: Floats, decimals: int) -> int:
+    """Enough that the interval's ends differ."""
+    return max(
+        decimals, int(np.clip(np.ceil(-np.log10(max(100 * (summary[2] - summary[1]), 1e-9) / 3)), 0, 3))
+    )
+
+
+def side_by_side(
+    first: float, second: float, gap: Floats, decimals: int, width: float
+) -> tuple[str, str, str]:
+    """Two chances and their gap, in figures that add up as printed."""
+    decimals, shown = _decimals_of(gap, decimals), 100 * np.array([first, second])
+    while decimals < 2 and not 0 < shown.round(decimals).min() <= shown.round(decimals).max() < 100:
+        decimals += 1
+    for places in (decimals, decimals + 1):
+        printed = round(float(np.subtract(*(round(value, places) for value in shown.tolist()))), places)
+        if printed and printed == round(100 * float(gap[0]), places):
+            break
+    adding_up = np.array([np.copysign(printed / 100, gap[0]), *gap[1:]])
+    return percent(first, places), percent(second, places), gap_words(adding_up, places, width)
+
+
 def gap_words(summary: Floats, decimals: int, width: float, noun: str = "gap") -> str:
     """A difference in points with its interval. Below zero it says "lower", which a minus sign can hide."""
-    estimate, lower, upper = summary
-    decimals = max(decimals, int(np.clip(np.ceil(-np.log10(max(100 * (upper - lower), 1e-9) / 3)), 0, 3)))
+    (estimate, lower, upper), decimals = summary, _decimals_of(summary, decimals)
     size, low, high = (points(abs(value), decimals) for value in summary)
     unit, interval = f"percentage point{'' if size == '1' else 's'}", f"{level_name(width)} interval"
     if lower > 0:
@@ -79,31 +133,45 @@ def gap_words(summary: Floats, decimals: int, width: float, noun: str = "gap") -
     )
 
 
-def flaw_in(fit: Fit) -> str:
-    """Why nothing from this fit should be handed on, or nothing."""
-    if as_fit(fit).settings.prior_only:
-        return "This comes from the prior only, not from the data."
-    if not fit.diagnostics.ok:
-        return str(fit.diagnostics)
-    bars = pp_check(fit) if len(fit.draws) >= 10 else None
-    return "" if bars is None or bars.ok else f"The fit fails the bars check. {bars}"
-
-
-def gate(fit: Fit, force: bool) -> str:
-    """Refuse a flawed fit; with ``force``, return the warning that its sentence must carry."""
-    if (flaw := flaw_in(fit)) and not force:
-        raise BayesLogitError(
-            f"{flaw} Fix that first, or pass force=True to get the result with this caveat in it."
+def between_gaps(
+    names: tuple[str, str], gaps: tuple[float, float], summary: Floats, decimals: int, width: float
+) -> str:
+    """How two gaps differ, given the first less the second. A gap further from zero is wider, whatever its
+    sign.
+    """
+    same_way = gaps[0] * gaps[1] > 0
+    if summary[0] < 0:
+        summary = -summary[[0, 2, 1]]
+    decimals = _decimals_of(summary, decimals)
+    size, low, high = (points(abs(value), decimals) for value in summary)
+    unit, interval = f"percentage point{'' if size == '1' else 's'}", f"{level_name(width)} interval"
+    if same_way:
+        wide, narrow = names if abs(gaps[0]) > abs(gaps[1]) else names[::-1]
+        claim, unsettled = (
+            f"The gap is {size} {unit} wider for {wide} than for {narrow}",
+            f"{low} narrower to {high} wider",
         )
-    return flaw and f" Don't rely on this. {flaw}"
+    else:
+        claim, unsettled = (
+            f"The gaps for {names[0]} and for {names[1]} are {size} {unit} apart",
+            f"{low} the other way to {high}",
+        )
+    if summary[1] > 0:
+        return f"{claim} ({interval} {low} to {high})."
+    return f"{claim} ({interval} {unsettled}), so the data don't settle whether they differ."
 
 
 def row_labels(groups: pd.DataFrame, wording: Wording) -> list[str]:
     """Each subgroup's name."""
     return [
-        ", ".join(wording.level(column.iloc[row]) for _, column in groups.items())
+        ", ".join(wording.level(name, column.iloc[row]) for name, column in groups.items())
         for row in range(len(groups))
     ]
+
+
+def prose(*sentences: str) -> str:
+    """Sentences in a row, without the empty ones."""
+    return " ".join(filter(None, map(str.strip, sentences)))
 
 
 def own_caveats(caveats: Any) -> list[str]:

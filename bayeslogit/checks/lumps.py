@@ -1,0 +1,95 @@
+"""Whether rows are independent counts of people, or survey weights, copies, or counts that vary too much."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtrc
+
+from bayeslogit.arrays import Floats, Ints, number_rows
+from bayeslogit.checks.residuals import Residuals
+from bayeslogit.model.model import Model
+
+# Fractional weights that overstate the information by less than this are near enough to counts.
+_HARMLESS = 1.25
+
+
+class Lumps(NamedTuple):
+    """``inflation`` is how many times over the model counts its information, if the test is failed.
+
+    ``freedom`` is that of the estimate, for counts with trials.
+    """
+
+    kind: str
+    p_value: float
+    inflation: float
+    freedom: float = np.inf
+
+
+def count_tests(model: Model, residuals: Residuals) -> list[Lumps]:
+    """The tests that this model's rows allow."""
+    found = [_spread(model, residuals)] if model.formula.trials else []
+    if (model.response.weights != 1).any():
+        found.append(_weights(model, residuals))
+    elif not model.formula.trials:
+        found.append(_copies(model, residuals))
+    return [item for item in found if item]
+
+
+def _spread(model: Model, residuals: Residuals) -> Lumps | None:
+    response, variance = model.response, residuals.variance
+    large = (response.trials > 1) & (variance >= response.weights) & (response.weights > 0)
+    if large.sum() < 3:
+        return None
+    weights = response.weights[large]
+    pearson = (residuals.values[large] ** 2 / variance[large]).sum()
+    freedom = weights @ np.clip(1 - residuals.leverage[large] / weights, 0.25, 1)
+    # Small counts have heavier tails than the chi-squared, so it is matched on its variance too.
+    stretch = 1 + np.mean(0.5 * weights / variance[large])
+    return Lumps("spread", float(chdtrc(freedom / stretch, pearson / stretch)), pearson / freedom, freedom)
+
+
+def _weights(model: Model, residuals: Residuals) -> Lumps | None:
+    response, variance = model.response, residuals.variance
+    # The design effect: Kish's, or more where the weights follow the outcome.
+    inflation = float(max(response.weights @ variance, residuals.values @ residuals.values) / variance.sum())
+    if (response.weights % 1).any():
+        return Lumps("weights", 0.0 if inflation > _HARMLESS else 1.0, inflation)
+    if model.formula.trials:
+        return None
+    # In a table of counts, each row of successes has a partner row of failures, unless its cell is small.
+    # Rows with the same predictors are paired off by size, which leaves the smallest without one.
+    patterns = model.predictors.distinct_rows()[0]
+    order = np.lexsort((-response.weights, response.successes, patterns))
+    runs, starts = number_rows([patterns[order], response.successes[order]], len(order))
+    ranks = np.empty(len(order), dtype=np.intp)
+    ranks[order] = np.arange(len(order)) - starts[runs]
+    return Lumps(
+        "weights", _too_alike(model, residuals, number_rows([patterns, ranks], len(ranks))[0]), inflation
+    )
+
+
+def _copies(model: Model, residuals: Residuals) -> Lumps | None:
+    cells = model.predictors.distinct_rows()[0]
+    sizes, squares = np.bincount(cells), np.bincount(cells, residuals.values**2)
+    if sizes.max() < 2:
+        return None
+    together = (np.bincount(cells, residuals.values) ** 2).sum()
+    # Alike people who share an outcome a little show a missing term. Copies share it entirely.
+    are_copies = together - squares.sum() > 0.5 * (sizes - 1) @ squares
+    return Lumps(
+        "copies", _too_alike(model, residuals, cells) if are_copies else 1.0, together / squares.sum()
+    )
+
+
+def _too_alike(model: Model, residuals: Residuals, cells: Ints) -> float:
+    """Chernoff's bound on the chance that so many cells have one outcome throughout."""
+    people, events = np.bincount(cells, model.response.people), np.bincount(cells, model.response.events)
+    chance = np.clip(np.bincount(cells, residuals.chance) / np.bincount(cells), 1e-12, 1 - 1e-12)
+    several = people > 1
+    expected: Floats = np.logaddexp(people * np.log(chance), people * np.log1p(-chance))[several]
+    surprise = -expected[((events == 0) | (events == people))[several]].sum()
+    bounds = [
+        np.log1p(np.exp((1 - tilt) * expected) - np.exp(expected)).sum() - tilt * surprise
+        for tilt in (0.03, 0.1, 0.3, 0.6, 1)
+    ]
+    return float(np.exp(min(0, *bounds)))

@@ -1,0 +1,140 @@
+"""The tests of a model's assumptions, which `check` and the gate on claims share."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import chdtrc, fdtrc
+
+from bayeslogit.arrays import Floats, Ints
+from bayeslogit.checks.calibration import binomial_p_values
+from bayeslogit.checks.lumps import Lumps, count_tests
+from bayeslogit.checks.patterns import Patterns
+from bayeslogit.checks.residuals import Pattern, residuals_of
+from bayeslogit.draws.labels import value_label
+from bayeslogit.fitting.fit import Fit
+from bayeslogit.words import percent
+
+FALSE_ALARMS = 0.02
+# How the false alarms are shared out. Kinds that a correct model almost never trips need little.
+_SHARES = {
+    "curve": 4,
+    "levels": 0.5,
+    "pair": 3,
+    "slope": 3,
+    "mix": 4,
+    "spread": 2,
+    "weights": 0.25,
+    "copies": 0.25,
+}
+_FOR_CALIBRATION = 1
+_FEWEST_FREEDOM = 3
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One test on some columns. ``p_value`` allows for the number of tests, and is NaN if it couldn't run.
+
+    ``strength`` is a z score, to rank findings whose p-values are all but zero.
+    """
+
+    kind: str
+    names: tuple[str, ...]
+    p_value: float
+    strength: float = 0.0
+    detail: str = ""
+
+    @property
+    def failed(self) -> bool:
+        """Whether the data contradict the model here."""
+        return self.p_value < FALSE_ALARMS
+
+
+@dataclass(frozen=True)
+class Misfit:
+    """``lumps`` is the failed test that rows are counts of people, if there is one."""
+
+    findings: list[Finding]
+    lumps: Lumps | None
+    calibration_share: float
+
+    @property
+    def failures(self) -> list[Finding]:
+        """The findings that failed, strongest first."""
+        return sorted((item for item in self.findings if item.failed), key=lambda item: -item.strength)
+
+
+def misfit_of(fit: Fit) -> Misfit:
+    """Every test that this model and data allow, computed once for a fit."""
+    return fit.remember("misfit", lambda: _misfit(fit))
+
+
+def patterns_of(fit: Fit) -> Patterns:
+    """Patterns for this fit's rows, in which weights count for no more than they are worth."""
+    lumps = _suspect_lumps(fit)
+    return Patterns(
+        fit.model, residuals_of(fit).variance / (lumps.inflation if lumps and lumps.kind != "spread" else 1)
+    )
+
+
+def _count_tests(fit: Fit) -> list[Lumps]:
+    return fit.remember("counts", lambda: count_tests(fit.model, residuals_of(fit)))
+
+
+def _suspect_lumps(fit: Fit) -> Lumps | None:
+    suspects = [item for item in _count_tests(fit) if item.p_value < FALSE_ALARMS and item.inflation > 1]
+    return max(suspects, key=lambda item: item.inflation, default=None)
+
+
+def finding_for(fit: Fit, kind: str, names: tuple[str, ...], pattern: Pattern | None) -> Finding | None:
+    """One test on its own, or None if the model already holds the pattern."""
+    if pattern is None:
+        return Finding(kind, names, np.nan)
+    if (score := residuals_of(fit).test(pattern)) is None:
+        return None
+    (statistic, freedom), lumps = score, _suspect_lumps(fit)
+    p_value = chdtrc(freedom, statistic)
+    # Lumpy rows would fail every other test, so those are judged against the lumps that they leave.
+    if lumps and np.isinf(lumps.freedom):
+        p_value = chdtrc(freedom, statistic := statistic / lumps.inflation)
+    elif lumps and (left := lumps.freedom - freedom) >= _FEWEST_FREEDOM:
+        statistic /= max((lumps.inflation * lumps.freedom - statistic) / left, 1)
+        p_value = fdtrc(freedom, left, statistic / freedom)
+    strength = ((statistic / freedom) ** (1 / 3) - 1) * np.sqrt(4.5 * freedom)  # Wilson and Hilferty
+    return Finding(kind, names, float(p_value), float(strength))
+
+
+def _misfit(fit: Fit) -> Misfit:
+    patterns, lumps = patterns_of(fit), _suspect_lumps(fit)
+    chance, worth = residuals_of(fit).chance, 1 / lumps.inflation if lumps else 1
+    findings = [_within_levels(fit, name, patterns.codes(name), chance, worth) for name in patterns.discrete]
+    findings += filter(None, (finding_for(fit, *candidate) for candidate in patterns.all()))
+    findings += [Finding(item.kind, (), item.p_value) for item in _count_tests(fit)]
+    counts = Counter(item.kind for item in findings if not np.isnan(item.p_value))
+    total = _FOR_CALIBRATION + sum(_SHARES[kind] for kind in counts)
+    findings = [
+        replace(
+            item, p_value=float(np.minimum(item.p_value * counts[item.kind] * total / _SHARES[item.kind], 1))
+        )
+        for item in findings
+    ]
+    failed = lumps and any(item.failed and item.kind == lumps.kind for item in findings)
+    return Misfit(findings, lumps if failed else None, _FOR_CALIBRATION / total)
+
+
+def _within_levels(fit: Fit, name: str, codes: Ints, chance: Floats, worth: float) -> Finding:
+    """A factor in the model fits its own levels unless a prior or a constraint holds it back."""
+    response = fit.model.response
+    people, events, expected = (
+        np.bincount(codes, v) for v in (response.people, response.events, response.people * chance)
+    )
+    rates = expected / np.maximum(people, 1e-300)
+    each = np.where(people > 0, binomial_p_values(events * worth, people * worth, rates), 1)
+    worst = each.argmin()
+    level = value_label(fit.model.data[name].iloc[(codes == worst).argmax()])
+    detail = (
+        f"Level {level} has {events[worst]:,.0f} of {people[worst]:,.0f} where {percent(rates[worst])} is "
+        "predicted."
+    )
+    strength = abs(events - expected)[worst] * np.sqrt(worth / max((expected * (1 - rates))[worst], 1))
+    return Finding("levels", (name,), float(min(each.min() * len(each), 1)), float(strength), detail)

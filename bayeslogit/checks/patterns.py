@@ -1,0 +1,167 @@
+"""The patterns that residuals would follow if a curve, an interaction or a group's mix were missing."""
+
+import itertools
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+from scipy import sparse
+
+from bayeslogit.arrays import Floats, Ints, weighted_quantiles
+from bayeslogit.checks.residuals import Pattern
+from bayeslogit.model.grouping import Grouping
+from bayeslogit.model.model import Model
+
+FEW_VALUES = 5
+MOST_PAIRS = 1000
+# Below this binomial variance in a cell, the chi-squared tail is too light to trust.
+_LEAST_VARIANCE = 4.0
+_MOST_CELLS = 400
+_MOST_SHARES = 20
+_KNOTS = 5
+
+# The kind of test, its columns, and its pattern, which is None where there are too few events.
+type Candidate = tuple[str, tuple[str, ...], Pattern | None]
+
+
+class Patterns:
+    """``variance`` is each row's binomial variance, which says where the data can show a pattern."""
+
+    def __init__(self, model: Model, variance: Floats) -> None:
+        self.model, self.variance = model, variance
+        self.codes, self.ranks = cache(self._codes), cache(self._ranks)
+        self.discrete = [
+            name for name in model.measures if model.levels_of(name) or self.codes(name).max() < 2
+        ]
+
+    def all(self) -> Iterator[Candidate]:
+        """Every test of the model's shape that its columns allow."""
+        model = self.model
+        for name in model.measures:
+            if name not in self.discrete:
+                yield "curve", (name,), self._curve(name)
+        crossed = {
+            frozenset(pair)
+            for column in model.design.columns
+            for pair in itertools.combinations(model.design.variables_of(column), 2)
+        }
+        pairs = sorted(itertools.combinations(model.measures, 2), key=lambda pair: -self._factors_in(pair))
+        for pair in pairs[:MOST_PAIRS]:
+            a, b = sorted(pair, key=lambda name: name not in self.discrete)
+            if b in self.discrete:
+                yield "pair", pair, self.cells(self.codes(a) * (self.codes(b).max() + 1) + self.codes(b))
+            elif frozenset(pair) not in crossed:
+                yield (
+                    "slope",
+                    (a, b),
+                    self.slopes(self.codes(a), b) if a in self.discrete else self._product(a, b),
+                )
+        for grouping in model.design.groupings.values():
+            yield from self._mixes(grouping)
+
+    def _factors_in(self, pair: tuple[str, str]) -> int:
+        return sum(name in self.discrete for name in pair)
+
+    def _codes(self, name: str) -> Ints:
+        return self.model.data[name].factorize(sort=True)[0]
+
+    def _ranks(self, name: str) -> Floats:
+        """Centred ranks, so that neither a transform nor one far-out row can decide a test."""
+        shares = np.bincount(codes := self.codes(name), self.variance) / self.variance.sum()
+        return (np.cumsum(shares) - shares / 2 - 0.5)[codes]
+
+    def _merged(self, codes: Ints) -> Ints:
+        """The cells that hold enough, and all the others together."""
+        sizes = np.bincount(codes, self.variance)
+        kept = np.argsort(-sizes)[: min(int((sizes >= _LEAST_VARIANCE).sum()), _MOST_CELLS)]
+        rest_counts = sizes.sum() - sizes[kept].sum() >= _LEAST_VARIANCE
+        place = np.full(len(sizes), len(kept) if rest_counts else max(len(kept) - 1, 0))
+        place[kept] = np.arange(len(kept))
+        return place[codes]
+
+    def cells(self, codes: Ints) -> Pattern | None:
+        """A rate of its own in each cell."""
+        return _within(self._merged(codes), np.ones(len(codes)), differences=False)
+
+    def slopes(self, codes: Ints, name: str) -> Pattern | None:
+        """A slope of its own in each cell."""
+        codes, ranks = self._merged(codes), self.ranks(name)
+        sizes = np.maximum(np.bincount(codes, self.variance), 1e-300)
+        centred = ranks - (np.bincount(codes, self.variance * ranks) / sizes)[codes]
+        return _within(codes, centred * self._is_broad(codes, centred)[codes], differences=True)
+
+    def _product(self, a: str, b: str) -> Pattern | None:
+        values = self.ranks(a) * self.ranks(b)
+        return Pattern(values[None]) if self._is_broad(np.zeros(len(values), int), values)[0] else None
+
+    def _is_broad(self, codes: Ints, values: Floats) -> Floats:
+        """For each cell, whether the rows that carry the values hold enough events between them."""
+        weighted = self.variance * (squares := values**2)
+        second, fourth = np.bincount(codes, weighted), np.bincount(codes, weighted * squares)
+        return second**2 > _LEAST_VARIANCE * fourth + 1e-20
+
+    def _curve(self, name: str) -> Pattern | None:
+        """A broken line with enough events near each knot, flat beyond them so that no one row can decide."""
+        if self.codes(name).max() < FEW_VALUES:
+            return self.cells(self.codes(name))
+        design, x = self.model.design, self.model.data[name].to_numpy(float)
+        # A curve in the model absorbs some of the knots, so it is tested on more.
+        bends = max(
+            (len(a.suffixes) for a in design.atoms if a.kind == "basis" and name in a.variables), default=1
+        )
+        count = int(min(self.variance.sum() // _LEAST_VARIANCE, _KNOTS + 2 * (bends - 1)))
+        if count < 3:
+            return None
+        weights = np.maximum(self.variance / self.variance.mean(), 1e-6)
+        levels = np.linspace(0.02, 0.98, count)
+        knots = np.unique(weighted_quantiles(x, weights, levels))
+        if len(knots) < count and (rest := x != (heap := weighted_quantiles(x, weights, 0.5))).any():
+            # Most people share one value, so the knots go among the others.
+            count = int(min(self.variance[rest].sum() // _LEAST_VARIANCE, count - 1))
+            spread = weighted_quantiles(
+                x[rest], weights[rest], np.linspace(0.02, 0.98, count) if count > 1 else [0.5] * count
+            )
+            knots = np.union1d(heap, spread)
+        if len(knots) < 2:
+            return None
+        line = np.interp(x, knots, np.arange(len(knots)))
+        return Pattern(np.maximum(1 - np.abs(line - np.arange(len(knots))[:, None]), 0))
+
+    def _mixes(self, grouping: Grouping) -> Iterator[Candidate]:
+        model, people = self.model, self.model.people
+        groups = grouping.codes(model.data)
+        sizes, events = np.bincount(groups, people), np.bincount(groups, model.response.events)
+        # Where a group's first event is its last, as for a leaver, its rows depend on its outcome.
+        if events.max() <= 1 or (sizes - events).max() <= 1 or self.variance.sum() < 2 * _LEAST_VARIANCE:
+            return
+        held = [
+            atom.node.names()[0]
+            for atom in model.design.atoms
+            if atom.grouping
+            and len(atom.grouping) == len(grouping)
+            and set(atom.grouping.factors) <= set(grouping.factors)
+        ]
+        first = np.unique(groups, return_index=True)[1][np.unique(groups, return_inverse=True)[1]]
+        for name in model.measures:
+            codes = self.codes(name)
+            if name in held or (codes == codes[first]).all():
+                continue
+            if name not in self.discrete:
+                columns = [model.data[name].to_numpy(float)]
+            elif codes.max() <= _MOST_SHARES:
+                columns = [codes == level for level in range(1, codes.max() + 1)]
+            else:
+                yield "mix", (name, *grouping.factors), None
+                continue
+            means = np.array([np.bincount(groups, people * column) for column in columns]) / np.maximum(
+                sizes, 1e-300
+            )
+            means -= (means @ sizes / sizes.sum())[:, None]
+            if len(means := means[means[:, sizes > 0].std(axis=1) > 1e-9 * np.std(columns, axis=1)]):
+                yield "mix", (name, *grouping.factors), Pattern(means[:, groups])
+
+
+def _within(codes: Ints, values: Floats, differences: bool) -> Pattern | None:
+    if not codes.any():
+        return None
+    return Pattern(sparse.csc_array((values, codes, np.arange(len(codes) + 1))), differences)

@@ -1,0 +1,263 @@
+"""The one gate: a number goes into a sentence or a decision table only if the model can carry it.
+
+Where the data contradict an assumption, the number is worked out again with that assumption relaxed, and set
+against the same approximation of the model as it stands.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from bayeslogit.arrays import Bools, Floats, mean_and_interval
+from bayeslogit.checks.lumps import Lumps
+from bayeslogit.checks.misfit import Finding, misfit_of
+from bayeslogit.checks.pp_check import pp_check
+from bayeslogit.checks.remedies import Draft, about_lumps, assumption
+from bayeslogit.claims.mend import MOST_NEW_COLUMNS
+from bayeslogit.claims.relaxing import approximate, rebuilt
+from bayeslogit.claims.subgroups import Subgroups
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.fitting.fit import Fit, as_fit
+from bayeslogit.words import amount, counted, decimals_for, joined, percent, points
+
+_WIDER = 1.5
+_OF_ITS_SIZE = 0.1
+_OF_THE_RATES = 0.02
+_MOST_TERMS = 30
+_MOST_SUSPECTS = 5
+
+
+class Number(NamedTuple):
+    """One number of a claim. ``rate`` is the mean of the chances that a gap compares."""
+
+    label: str
+    kind: Literal["chance", "gap", "count"]
+    draws: Floats
+    rate: float = 0.0
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Why a number can't be given, and what to do."""
+
+    fact: str
+    step: str
+
+    def __str__(self) -> str:
+        return f"{self.fact} {self.step}."
+
+    def raise_unless(self, force: bool) -> str:
+        """Refuse; with ``force``, return the warning that the sentence must carry."""
+        if not force:
+            raise BayesLogitError(f"{self} Or pass force=True to get the result with this caveat in it.")
+        return f" Don't rely on this. {self.fact}"
+
+
+def flaw_in(fit: Fit) -> Doubt | None:
+    """Why nothing at all from this fit should be handed on."""
+    if as_fit(fit).settings.prior_only:
+        return Doubt("This comes from the prior only, not from the data.", "Refit without sample_prior")
+    if not fit.diagnostics.ok:
+        return Doubt(str(fit.diagnostics), "Fix that first")
+    if not (bars := pp_check(fit)).ok:
+        return Doubt(f"The fit fails the bars check. {bars}", "Fix that first")
+    return None
+
+
+def require_sound(fit: Fit, force: bool, observed_rates: bool = False) -> str:
+    """Refuse a flawed fit, or with ``force`` return its warning.
+
+    A result with ``observed_rates`` also needs rows that are counts of people, whatever the model's shape.
+    """
+    if flaw := flaw_in(fit):
+        return flaw.raise_unless(force)
+    if (
+        observed_rates
+        and (lumps := misfit_of(fit).lumps)
+        and lumps.kind != "spread"
+        and lumps.inflation > _WIDER**2
+    ):
+        return Doubt(*about_lumps(fit.model, lumps)).raise_unless(force)
+    return ""
+
+
+def refuse_any(doubts: dict[int, Doubt], force: bool) -> str:
+    """For a claim that stands or falls as one: refuse on its first doubt, or return that warning."""
+    return doubts[min(doubts)].raise_unless(force) if doubts else ""
+
+
+def doubts_about(
+    fit: Fit,
+    numbers: Sequence[Number],
+    again: Callable[[Fit], Floats],
+    about: Sequence[str] = (),
+    subgroups: Subgroups | None = None,
+    counts_only_if: Callable[[Floats, Floats], Bools] | None = None,
+) -> dict[int, Doubt]:
+    """The numbers that the model can't carry, by position.
+
+    ``again`` gives their draws, numbers by draws, under another fit. ``about`` are the columns that the claim
+    is about. ``counts_only_if`` takes the means before and after, and says which numbers are really claimed.
+    """
+    if fit.settings.prior_only or not fit.diagnostics.ok:
+        return {}
+    relaxation = _Relaxation.of(fit, about, subgroups)
+    if not (relaxation.parts or relaxation.lumps):
+        return {}
+    try:
+        before, after = again(fit.remember("approximate", lambda: approximate(fit))), again(relaxation.fit)
+    except BayesLogitError:
+        return {}  # the claim is about values at which the new term is undefined, and already says so
+    failing = _failing(numbers, before, after)
+    if counts_only_if:
+        failing &= counts_only_if(before.mean(axis=1), after.mean(axis=1))
+    if not failing.any():
+        return {}
+    blame = relaxation.blame(again, before)
+    return {
+        row: relaxation.doubt(blame[row], _change(numbers[row], before[row], after[row]))
+        for row in np.flatnonzero(failing).tolist()
+    }
+
+
+def _failing(numbers: Sequence[Number], before: Floats, after: Floats) -> Bools:
+    centre, spread = before.mean(axis=1), before.std(axis=1)
+    # A chance of 95% is as much about the 5% who don't.
+    size = np.where(
+        [number.kind == "chance" for number in numbers], np.minimum(centre, 1 - centre), np.abs(centre)
+    )
+    rates = np.array([min(number.rate, 1 - number.rate) for number in numbers])
+    matters = np.maximum(_OF_ITS_SIZE * size, _OF_THE_RATES * rates)
+    moved = np.abs(after.mean(axis=1) - centre) > np.maximum(spread, matters)
+    return moved | (after.std(axis=1) > _WIDER * spread + 1e-12)
+
+
+def _change(number: Number, before: Floats, after: Floats) -> str:
+    """The number as it is, and as it would be. The approximation supplies only the difference."""
+    now = mean_and_interval(number.draws)
+    then = mean_and_interval(after) + now[0] - before.mean()
+    if number.kind == "gap":
+        places = decimals_for(number.rate)
+        texts, unit = [points(value, places) for value in (*then, *now)], " points"
+    elif number.kind == "chance":
+        texts, unit = [percent(value) for value in np.clip([*then, *now], 0, 1)], ""
+    else:
+        texts, unit = [amount(round(max(value, 0))) for value in (*then, *now)], ""
+    return "{} is about {}{unit} (95% interval {} to {}), not {} ({} to {})".format(
+        number.label, *texts, unit=unit
+    )
+
+
+class _Part(NamedTuple):
+    finding: Finding
+    change: Callable[[Draft], Draft]
+    term: str
+    by_mend: bool
+
+
+@dataclass(frozen=True, eq=False)
+class _Relaxation:
+    """The model with every contradicted assumption relaxed at once, since small biases can add up."""
+
+    original: Fit
+    parts: list[_Part]
+    draft: Draft
+    subgroups: Subgroups | None
+
+    @classmethod
+    def of(cls, fit: Fit, about: Sequence[str], subgroups: Subgroups | None) -> "_Relaxation":
+        start = Draft.of(fit)
+        findings = [item for item in misfit_of(fit).failures if item.names]
+        if len(findings) > _MOST_TERMS:
+            findings.sort(key=lambda item: not set(item.names) & set(about))
+        wanted: list[tuple[Finding, Callable[[Draft], Draft]]] = [
+            (item, partial(Draft.answering, finding=item)) for item in findings[:_MOST_TERMS]
+        ]
+        wanted += [(subgroups.finding, subgroups.relax)] if subgroups else []
+        draft, parts = start, []
+        for finding, change in wanted:
+            by_mend = finding in findings
+            if (changed := change(draft)) != draft and _is_usable(
+                fit, change(start), None if by_mend else subgroups
+            ):
+                parts.append(_Part(finding, change, joined(change(start).added_since(start)), by_mend))
+                draft = changed
+        return cls(fit, parts, draft, subgroups if parts and not parts[-1].by_mend else None)
+
+    def approximation(self, draft: Draft, inflation: float = 1) -> Fit:
+        """Remembered, unless it has columns that came with the claim."""
+        fit, outside = self.original, self.subgroups.outside if self.subgroups else None
+
+        def compute() -> Fit:
+            return approximate(
+                fit, rebuilt(fit, draft.text, outside) if draft != Draft.of(fit) else None, inflation
+            )
+
+        return compute() if outside else fit.remember(("relaxed", draft.text, inflation), compute)
+
+    @cached_property
+    def lumps(self) -> Lumps | None:
+        """Counts that vary too much only for want of a term are no fault of the rows."""
+        lumps = misfit_of(self.original).lumps
+        if lumps and lumps.kind == "spread" and self.parts:
+            return misfit_of(self.approximation(self.draft)).lumps
+        return lumps
+
+    @property
+    def fit(self) -> Fit:
+        return self.approximation(self.draft, self.lumps.inflation if self.lumps else 1)
+
+    def blame(self, again: Callable[[Fit], Floats], before: Floats) -> list[_Part | None]:
+        """For each number, the part that changes it most on its own. None stands for the lumps."""
+        start = Draft.of(self.original)
+        suspects: list[_Part | None] = [
+            *self.parts[: _MOST_SUSPECTS - 1],
+            *self.parts[_MOST_SUSPECTS - 1 :][-1:],
+        ]
+        suspects += [None] if self.lumps else []
+        effects = np.zeros((len(suspects), len(before)))
+        for effect, part in zip(effects, suspects, strict=True) if len(suspects) > 1 else ():
+            with suppress(BayesLogitError):
+                inflation = self.lumps.inflation if self.lumps and part is None else 1
+                after = again(self.approximation(part.change(start) if part else start, inflation))
+                growth = (after.std(axis=1) - before.std(axis=1)) / (_WIDER - 1)
+                effect[:] = np.maximum(np.abs(after.mean(axis=1) - before.mean(axis=1)), growth)
+        return [suspects[index] for index in effects.argmax(axis=0)]
+
+    def doubt(self, part: _Part | None, change: str) -> Doubt:
+        model = self.original.model
+        if part is None:
+            assert self.lumps is not None
+            fact, step = about_lumps(model, self.lumps)
+            return Doubt(f"{fact} Allowing for that, {change}.", step)
+        others = f" and {counted(len(self.parts) - 1, 'other term')}" if len(self.parts) > 1 else ""
+        fact = (
+            f"The model assumes {assumption(model, part.finding)}, and the data contradict that. With "
+            f"{part.term}{others}, {change}."
+        )
+        if self.subgroups is None:
+            return Doubt(fact, "mend(fit) returns a fit with the terms that the data call for")
+        if not self.subgroups.outside:
+            return Doubt(fact, f"Refit with update(fit, {self.draft.text!r})")
+        columns = joined([repr(name) for name in self.subgroups.outside])
+        return Doubt(
+            fact,
+            f"Refit with update(fit, {self.draft.text!r}, data), with the subgroups in data as {columns}",
+        )
+
+
+def _is_usable(fit: Fit, draft: Draft, subgroups: Subgroups | None) -> bool:
+    """Whether a formula can be built, and is of a size that `mend` would take."""
+
+    def compute() -> bool:
+        try:
+            model = rebuilt(fit, draft.text, subgroups.outside if subgroups else None)
+        except BayesLogitError:
+            return False
+        return len(model.design.columns) - len(fit.model.design.columns) <= MOST_NEW_COLUMNS
+
+    return compute() if subgroups else fit.remember(("usable", draft.text), compute)

@@ -1,0 +1,83 @@
+"""Adding the terms that the data call for."""
+
+from bayeslogit.arguments import whole_number
+from bayeslogit.checks.misfit import Finding, misfit_of
+from bayeslogit.checks.remedies import Draft, about_lumps, assumption
+from bayeslogit.claims.relaxing import approximate, rebuilt
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.fitting.brm import fit_model
+from bayeslogit.fitting.fit import Fit, as_posterior
+from bayeslogit.words import counted, joined
+from bayeslogit.work import progress
+
+MOST_NEW_COLUMNS = 400
+
+
+def mend(fit: Fit, *, max_terms: int = 30, refresh: int | None = None) -> Fit:
+    """Refit with the curves, interactions and group means that the data call for, and print them.
+
+    It adds the term for `check`'s strongest failure, tests again, and so on, up to ``max_terms`` times. It
+    uses only the model's own columns. A fit that needs nothing comes back as it is.
+
+    >>> bl.mend(fit) is fit
+    The data call for no other term.
+    True
+    """
+    most = whole_number("max_terms", max_terms, 1, 1000)
+    exact = current = as_posterior(fit, "mend()")
+    lines: list[str] = []
+    with progress("Mending", most, refresh != 0) as bar:
+        while True:
+            step = _next_step(current) if len(lines) < most else None
+            if step is not None:
+                current, line = step
+                lines.append(line)
+                bar.update()
+            elif current is exact:
+                break
+            else:
+                # Terms are chosen on approximations, so the exact fit is tested once more.
+                exact = current = fit_model(
+                    current.model, current.stated_priors, fit.settings, fit.cores, refresh
+                )
+    print(_account(fit, exact, lines, stopped=len(lines) == most))
+    return exact
+
+
+def _next_step(fit: Fit) -> tuple[Fit, str] | None:
+    """The strongest failure that a term can answer: the fit with that term, and the reason."""
+    draft = Draft.of(fit)
+    for finding in misfit_of(fit).failures:
+        if (changed := draft.answering(finding)) != draft:
+            try:
+                model = rebuilt(fit, changed.text)
+                if len(model.design.columns) - len(fit.model.design.columns) <= MOST_NEW_COLUMNS:
+                    return approximate(fit, model), _reason(fit, finding, draft, changed)
+            except BayesLogitError:
+                continue  # the term would repeat another, or leave no posterior
+    return None
+
+
+def _reason(fit: Fit, finding: Finding, before: Draft, after: Draft) -> str:
+    gone = before.added_since(after)
+    instead = f" in place of {joined(gone)}" if gone else ""
+    return (
+        f"Added {joined(after.added_since(before))}{instead}: the model assumed "
+        f"{assumption(fit.model, finding)}."
+    )
+
+
+def _account(fit: Fit, mended: Fit, lines: list[str], stopped: bool) -> str:
+    misfit = misfit_of(mended)
+    if lines:
+        lines = [*lines, f"The formula is now {mended.formula}"]
+        if any(item.stated and item.target.class_ == "b" for item in fit.priors):
+            lines.append(
+                "Your priors stay on the slopes that remain, and new slopes get the default's scale."
+            )
+    if misfit.lumps:
+        lines.append("No term mends this: {} {}.".format(*about_lumps(mended.model, misfit.lumps)))
+    if left := [item for item in misfit.failures if item.names]:
+        cause = "It stopped at max_terms" if stopped else "No term can answer the rest"
+        lines.append(f"{cause}, with {counted(len(left), 'test')} still failing; check(fit) lists them.")
+    return "\n".join(lines) or "The data call for no other term."

@@ -1,0 +1,94 @@
+"""A fit's model with more terms, under its priors, and a quick approximation of that posterior."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.fitting.fit import Fit
+from bayeslogit.inference.ladder import approximate_draws, locate
+from bayeslogit.inference.propriety import require_a_posterior
+from bayeslogit.model.model import Model, build_model
+from bayeslogit.priors.matching import Target, assign_priors, matches
+from bayeslogit.priors.stated import Prior
+from bayeslogit.work import one_blas_thread
+
+_PAIRS_OF_DRAWS = 200
+
+
+def rebuilt(fit: Fit, formula: str, outside: Mapping[str, Any] | None = None) -> Model:
+    """Another formula on the fit's rows, with any columns from ``outside`` the model."""
+    old = fit.model
+    data = old.data_as_given.assign(**(outside or {}))
+    return old.on_the_same_rows(build_model(formula, data, old.family, old.outcome.success))
+
+
+def priors_for(fit: Fit, model: Model) -> tuple[Prior, ...]:
+    """The fit's stated priors, for a model that extends it.
+
+    A prior on all slopes was chosen for the units of the old ones, so new ones get the default's scale.
+    """
+    old = _meanings(fit.model)
+    new = {meaning: name for name, meaning in _meanings(model).items()}
+    names = set(model.design.coefficient_names)
+    renamed = {name: name if name in names else new.get(meaning) for name, meaning in old.items()}
+    priors = []
+    for stated in fit.stated_priors:
+        if _reaches(stated, model.targets):
+            priors.append(stated)
+        elif stated.class_ == "b" and stated.coef:
+            mine = [renamed[item.target.coef] for item in fit.priors if item.stated == stated]
+            priors += [replace(stated, coef=name) for name in mine if name]
+    if any(stated.class_ == "b" and not stated.coef for stated in priors):
+        carried = set(renamed.values())
+        priors += [
+            Prior(f"normal(0, {2.5 / item.target.unit:.3g})", coef=item.target.coef)
+            for item in assign_priors(model.targets, priors)
+            if item.target.class_ == "b"
+            and item.target.coef not in carried
+            and item.stated
+            and not item.stated.coef
+        ]
+    return tuple(priors)
+
+
+def _meanings(model: Model) -> dict[str, object]:
+    """What each coefficient is about, in a form that centring a number leaves as it was."""
+    design = model.design
+    return {name: name for name in design.coefficient_names} | {
+        column.name: frozenset(
+            (
+                atom.kind,
+                tuple(atom.variables),
+                atom.degree(part),
+                atom.suffixes[part],
+                atom.kind == "basis" and atom.node,
+            )
+            for atom, part in ((design.atoms[index], part) for index, part in column.product)
+        )
+        for column in design.columns
+    }
+
+
+def _reaches(stated: Prior, targets: list[Target]) -> bool:
+    try:
+        return bool(matches(stated, targets))
+    except BayesLogitError:
+        return False
+
+
+def approximate(fit: Fit, model: Model | None = None, inflation: float = 1) -> Fit:
+    """A few draws from a normal approximation, with each row counted for ``1 / inflation`` of what it was.
+
+    They only ever decide whether to hold a claim back, or which term to add. No result is made from them.
+    """
+    stated = fit.stated_priors if model is None else priors_for(fit, model)
+    priors = fit.priors if model is None else assign_priors(model.targets, stated)
+    model, rng = model or fit.model, fit.generator("approximation", None)
+    with one_blas_thread():
+        require_a_posterior(model, priors)
+        draws = approximate_draws(model, locate(model, priors, rng, 1 / inflation), _PAIRS_OF_DRAWS, fit.seed)
+    diverging = np.zeros(len(draws), dtype=bool)
+    return replace(fit, model=model, stated_priors=stated, priors=priors, draws=draws, diverging=diverging)

@@ -1,0 +1,135 @@
+"""Each predictor's curve for one reference person, as brms draws it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit.arguments import as_list, mapping, proportion
+from bayeslogit.arrays import median_and_interval, weighted_quantiles, weighted_sd
+from bayeslogit.draws.curves import Curves, find_curves
+from bayeslogit.draws.derived import DerivedError
+from bayeslogit.draws.labels import setting_label, variable_label
+from bayeslogit.draws.population import require_predictor
+from bayeslogit.draws.prediction import Request
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.fitting.fit import Fit, as_fit
+from bayeslogit.model.model import Model
+from bayeslogit.present.charts import chart_of
+from bayeslogit.present.units import Units
+from bayeslogit.present.wording import INTERVAL, Wording, beside, prose
+from bayeslogit.results import Result
+from bayeslogit.words import joined
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ConditionalEffects(Result):
+    """The table stacks every effect, with the median as ``estimate``; ``result["x"]`` is one effect's."""
+
+    curves: dict[str, Curves]
+    width: float
+
+    def __getitem__(self, effect: str) -> pd.DataFrame:
+        return _table(self.curves[effect], self.width)
+
+    def plot(self, ax: Axes | None = None, effect: str | None = None) -> Axes:
+        """One effect. With neither argument, each gets a figure, and the first one's axes are returned."""
+        drawn = []
+        for name in [effect] if effect else list(self.curves)[: None if ax is None else 1]:
+            curves = self.curves[name]
+            model = curves.population.request.fit.model
+            drawn.append(
+                chart_of(
+                    curves, Units.of(model, curves.x, None), Wording(model), self.width, medians=True
+                ).draw(ax)
+            )
+        return drawn[0]
+
+
+def conditional_effects(
+    fit: Fit,
+    effects: str | list[str] | None = None,
+    *,
+    conditions: Mapping[str, Any] | None = None,
+    width: float = 0.95,
+) -> ConditionalEffects:
+    """Each predictor's curve as brms draws it: medians, with numbers at their mean, whole numbers in ``mo()``
+    at their rounded median, factors at their first level, and no group effects.
+
+    ``effects`` are names or pairs such as ``"x:g"``; ``conditions`` sets other values. That one reference
+    person may be unlike anybody, so prefer `plot_probability` for a manager.
+
+    >>> bl.conditional_effects(fit)["performance"].shape
+    (4, 5)
+    """
+    model, width = as_fit(fit).model, proportion("width", width)
+    names = Request(fit, "NA").columns(pd.DataFrame())
+    terms = [list(dict.fromkeys(model.design.variables_of(column))) for column in model.design.columns]
+    wanted = [[name] for name in names if name not in model.formula.exposures]
+    wanted += [
+        sorted(term, key=lambda name: model.levels_of(name) is not None)
+        for term in terms
+        if len(term) == 2 and set(term) <= set(names)
+    ]
+    if effects is not None:
+        wanted = [[effect] if effect in names else str(effect).split(":") for effect in as_list(effects)]
+    if not wanted or max(map(len, wanted)) > 2:
+        raise BayesLogitError("conditional_effects() needs a predictor, or a pair such as 'x:g'.")
+    usual = {name: _usual(model, name) for name in names}
+    given = mapping("conditions", conditions, "{'tenure': 5}")
+    curves, skipped = {}, {}
+    for x, *other in wanted:
+        at = {name: value for name, value in usual.items() if name not in (x, *other)} | given
+        if other and other[0] not in at and not model.levels_of(require_predictor(model, other[0])):
+            column = model.data[other[0]].to_numpy(float)
+            around = np.average(column, weights=model.people) + weighted_sd(column, model.people) * np.array(
+                [-1, 0, 1]
+            )
+            at[other[0]] = np.unique(np.clip(around, column.min(), column.max()))
+        name = ":".join([x, *other])
+        try:
+            curves[name] = find_curves(Request(fit, "NA"), x, other[0] if other else None, at, None, None, 60)
+        except DerivedError as error:
+            skipped[name] = str(error)
+    if not curves:
+        raise BayesLogitError(next(iter(skipped.values())))
+    table = pd.concat({name: _table(found, width) for name, found in curves.items()}, names=["effect", None])
+    held = [
+        setting_label(model, name, value) if value != "mean" else f"average {variable_label(model, name)}"
+        for name, value in usual.items()
+        if name not in given
+    ]
+    text = (
+        f"Probabilities along {joined(list(curves))}. Apart from the one shown, predictors stand at "
+        f"{joined([*held, *(['the given conditions'] if given else [])])}."
+    )
+    return ConditionalEffects(
+        prose(
+            text,
+            "Group effects are left out." if model.design.groups else "",
+            *(f"There is no curve for {name}. {why}" for name, why in skipped.items()),
+        ),
+        table.reset_index("effect").reset_index(drop=True),
+        curves,
+        width,
+    )
+
+
+def _usual(model: Model, name: str) -> Any:
+    levels = model.levels_of(name)
+    is_ordered_factor = levels and name not in model.rows.made_factors
+    if any(atom.variables == [name] for atom in model.design.monotonic) and not is_ordered_factor:
+        return round(float(weighted_quantiles(model.data[name].to_numpy(float), model.people, 0.5)))
+    return levels.values[0] if levels else "mean"
+
+
+def _table(curves: Curves, width: float) -> pd.DataFrame:
+    summary = median_and_interval(curves.draws, width).reshape(-1, 3)
+    return beside(curves.population.grid, pd.DataFrame(summary, columns=INTERVAL), ["effect"])
