@@ -64,7 +64,7 @@ def mix(rng, size):
 
 
 def weights(rng, size):
-    """200 rows with whole-number survey weights of 500 to 3,000, and no gap. At size 0 they are real counts."""
+    """200 rows with whole survey weights of 500 to 3,000, and no gap. At size 0 they are real counts."""
     data = staff(rng, 200)
     if size:
         data = data.assign(y=flip(rng, data.x), w=(size * rng.uniform(500, 3000, 200)).round())
@@ -112,7 +112,10 @@ def audit_flags(rates, sizes, seed):
 
 
 AUDITS = {
-    **{f"All {rate:.0%}, in groups of 600, 200, 60, 20, 10 and 6": (rate, [600, 200, 60, 20, 10, 6]) for rate in (0.1, 0.3, 0.5)},
+    **{
+        f"All {rate:.0%}, in groups of 600, 200, 60, 20, 10 and 6": (rate, [600, 200, 60, 20, 10, 6])
+        for rate in (0.1, 0.3, 0.5)
+    },
     "All 30%, in groups of 600 and 6": (0.3, [600, 6]),
     "All 30%, in eight groups of 40": (0.3, [40] * 8),
     "40% against 60%, with 300 each": ([0.4, 0.6], [300, 300]),
@@ -122,13 +125,18 @@ AUDITS = {
 if __name__ == "__main__":
     count = int(sys.argv[1]) if sys.argv[1:] else 200
     with ProcessPoolExecutor() as pool:
-        print("| The model assumes | Size of the fault | Refused | True or refused | After `mend`: refused | True |")
+        print(
+            "| The model assumes | Size of the fault | Refused | True or refused | After `mend`: refused | "
+            "True |"
+        )
         print("|---|---|---|---|---|---|")
         for scenario in sys.argv[2:] or SCENARIOS:
             for size, name in {1: "full", 0.5: "half", 0.25: "a quarter", 0: "none"}.items():
                 first, second = np.array(list(pool.map(partial(one_run, scenario, size), range(count)))).T
                 shares = first == "refused", first != "misses", second == "refused", second == "covers"
-                print(f"| {scenario} | {name} | {' | '.join(f'{s.mean():.1%}' for s in shares)} |", flush=True)
+                print(
+                    f"| {scenario} | {name} | {' | '.join(f'{s.mean():.1%}' for s in shares)} |", flush=True
+                )
         print("\n| True rates | Audits | Say that a group is below four fifths |\n|---|---|---|")
         for name, (rates, sizes) in AUDITS.items():
             flags = list(pool.map(partial(audit_flags, rates, sizes), range(5 * count)))

@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from bayeslogit.arrays import Floats, Ints, number_rows
+from bayeslogit.arrays import Bools, Floats, Ints, number_rows
 from bayeslogit.checks.residuals import Residuals
 from bayeslogit.model.model import Model
 
 # Fractional weights that overstate the information by less than this are near enough to counts.
 _HARMLESS = 1.25
+# A variable missing from the model can make a few cells all alike, so only far more than that counts.
+_FAR_TOO_LUMPY = 1e-6
 
 
 class Lumps(NamedTuple):
@@ -28,7 +30,7 @@ class Lumps(NamedTuple):
 def count_tests(model: Model, residuals: Residuals) -> list[Lumps]:
     """The tests that this model's rows allow."""
     found = [_spread(model, residuals)] if model.formula.trials else []
-    if (model.response.weights != 1).any():
+    if not np.isin(model.response.weights, (0, 1)).all():
         found.append(_weights(model, residuals))
     elif not model.formula.trials:
         found.append(_copies(model, residuals))
@@ -63,33 +65,39 @@ def _weights(model: Model, residuals: Residuals) -> Lumps | None:
     runs, starts = number_rows([patterns[order], response.successes[order]], len(order))
     ranks = np.empty(len(order), dtype=np.intp)
     ranks[order] = np.arange(len(order)) - starts[runs]
-    return Lumps(
-        "weights", _too_alike(model, residuals, number_rows([patterns, ranks], len(ranks))[0]), inflation
-    )
+    cells = number_rows([patterns, ranks], len(ranks))[0]
+    # Where the same predictors have both outcomes, their own rate says how odd a lone row is.
+    people, events = np.bincount(patterns, response.people), np.bincount(patterns, response.events)
+    both = ((events > 0) & (events < people))[patterns]
+    chance = np.where(both, (events / np.maximum(people, 1))[patterns], residuals.chance)
+    # Elsewhere the model's rate could be at fault, so lone rows count only if they are most of the table.
+    lone = np.bincount(cells)[cells] == 1
+    if not lone[response.weights > 1].mean() > 0.5:
+        lone &= both
+    return Lumps("weights", _too_alike(cells, response.people, chance, lone), inflation)
 
 
 def _copies(model: Model, residuals: Residuals) -> Lumps | None:
-    cells = model.predictors.distinct_rows()[0]
+    cells = model.predictors.distinct_rows(model.people)[0]
     sizes, squares = np.bincount(cells), np.bincount(cells, residuals.values**2)
     if sizes.max() < 2:
         return None
     together = (np.bincount(cells, residuals.values) ** 2).sum()
     # Alike people who share an outcome a little show a missing term. Copies share it entirely.
     are_copies = together - squares.sum() > 0.5 * (sizes - 1) @ squares
-    return Lumps(
-        "copies", _too_alike(model, residuals, cells) if are_copies else 1.0, together / squares.sum()
-    )
+    alike = (np.bincount(cells, model.response.events) % sizes == 0)[cells]
+    p_value = _too_alike(cells, model.response.people, residuals.chance, alike) if are_copies else 1.0
+    return Lumps("copies", p_value, together / squares.sum())
 
 
-def _too_alike(model: Model, residuals: Residuals, cells: Ints) -> float:
-    """Chernoff's bound on the chance that so many cells have one outcome throughout."""
-    people, events = np.bincount(cells, model.response.people), np.bincount(cells, model.response.events)
-    chance = np.clip(np.bincount(cells, residuals.chance) / np.bincount(cells), 1e-12, 1 - 1e-12)
-    several = people > 1
-    expected: Floats = np.logaddexp(people * np.log(chance), people * np.log1p(-chance))[several]
-    surprise = -expected[((events == 0) | (events == people))[several]].sum()
-    bounds = [
+def _too_alike(cells: Ints, people: Floats, chance: Floats, alike: Bools) -> float:
+    """Chernoff's bound on the chance that so many cells have one outcome throughout, from their rows."""
+    sizes, rates = np.bincount(cells, people), np.bincount(cells, chance) / np.bincount(cells)
+    rates, several = np.clip(rates, 1e-12, 1 - 1e-12), sizes > 1
+    expected: Floats = np.logaddexp(sizes * np.log(rates), sizes * np.log1p(-rates))[several]
+    surprise = -expected[np.bincount(cells, alike)[several] > 0].sum()
+    bound = min(
         np.log1p(np.exp((1 - tilt) * expected) - np.exp(expected)).sum() - tilt * surprise
         for tilt in (0.03, 0.1, 0.3, 0.6, 1)
-    ]
-    return float(np.exp(min(0, *bounds)))
+    )
+    return float(np.exp(bound)) if bound < np.log(_FAR_TOO_LUMPY) else 1.0

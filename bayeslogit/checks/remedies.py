@@ -107,7 +107,7 @@ class Draft:
         return replace(self, terms=())._plus(*terms, (new,))
 
     def _centred(self, node: Node) -> Node:
-        """A stated prior on the other term of an interaction holds where this is zero, so zero must be usual."""
+        """A stated prior on the other term of an interaction holds where this is zero, so centre it."""
         model = self.fit.model
         atom = next(
             (atom for atom in model.design.atoms if atom.node == node and atom.kind == "number"), None

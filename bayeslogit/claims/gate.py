@@ -6,7 +6,7 @@ against the same approximation of the model as it stands.
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Literal, NamedTuple
 
@@ -42,10 +42,11 @@ class Number(NamedTuple):
 
 @dataclass(frozen=True)
 class Doubt:
-    """Why a number can't be given, and what to do."""
+    """Why a number can't be given, and what to do. Of several, the one with the highest ``rank`` is told."""
 
     fact: str
     step: str
+    rank: tuple[bool, float] = (False, 0.0)
 
     def __str__(self) -> str:
         return f"{self.fact} {self.step}."
@@ -86,8 +87,8 @@ def require_sound(fit: Fit, force: bool, observed_rates: bool = False) -> str:
 
 
 def refuse_any(doubts: dict[int, Doubt], force: bool) -> str:
-    """For a claim that stands or falls as one: refuse on its first doubt, or return that warning."""
-    return doubts[min(doubts)].raise_unless(force) if doubts else ""
+    """For a claim that stands or falls as one: refuse on its worst doubt, or return that warning."""
+    return max(doubts.values(), key=lambda doubt: doubt.rank).raise_unless(force) if doubts else ""
 
 
 def doubts_about(
@@ -118,10 +119,20 @@ def doubts_about(
     if not failing.any():
         return {}
     blame = relaxation.blame(again, before)
+    sizes = _effect(before, after) / (before.std(axis=1) + 1e-12)
     return {
-        row: relaxation.doubt(blame[row], _change(numbers[row], before[row], after[row]))
+        row: replace(
+            relaxation.doubt(blame[row], _change(numbers[row], before[row], after[row])),
+            rank=(numbers[row].kind == "gap", sizes[row]),
+        )
         for row in np.flatnonzero(failing).tolist()
     }
+
+
+def _effect(before: Floats, after: Floats) -> Floats:
+    """How far each number moves, or its spread grows, scaled so that the old spread limits both."""
+    growth = (after.std(axis=1) - before.std(axis=1)) / (_WIDER - 1)
+    return np.maximum(np.abs(after.mean(axis=1) - before.mean(axis=1)), growth)
 
 
 def _failing(numbers: Sequence[Number], before: Floats, after: Floats) -> Bools:
@@ -223,9 +234,9 @@ class _Relaxation:
         for effect, part in zip(effects, suspects, strict=True) if len(suspects) > 1 else ():
             with suppress(BayesLogitError):
                 inflation = self.lumps.inflation if self.lumps and part is None else 1
-                after = again(self.approximation(part.change(start) if part else start, inflation))
-                growth = (after.std(axis=1) - before.std(axis=1)) / (_WIDER - 1)
-                effect[:] = np.maximum(np.abs(after.mean(axis=1) - before.mean(axis=1)), growth)
+                effect[:] = _effect(
+                    before, again(self.approximation(part.change(start) if part else start, inflation))
+                )
         return [suspects[index] for index in effects.argmax(axis=0)]
 
     def doubt(self, part: _Part | None, change: str) -> Doubt:

@@ -55,7 +55,7 @@ class Population:
         return crossed(self.subgroups, self.scenarios)
 
     def conditions(self, *varying: str) -> str:
-        """Whom it is about, what was held equal and which groups were used; empty if there is nothing to say."""
+        """Whom it is about, what was held equal and which groups were used, as a phrase; maybe empty."""
         model, scenarios = self.request.fit.model, self.scenarios
         single = [name for name in scenarios if name not in varying and scenarios[name].nunique() == 1]
         settings = [

@@ -117,7 +117,7 @@ def probability_chart(
 
 
 def _fade(ax: Axes, line: Line2D, dashes: Any, stretches: Floats) -> None:
-    """Make a line faint, and draw it again in full within the stretches. Clipping keeps the dashes in step."""
+    """Make a line faint, and redraw it in full within the stretches. Clipping keeps the dashes in step."""
     line.set_alpha(canvas.FAINT)
     if not len(stretches):
         return

@@ -11,7 +11,7 @@ import pandas as pd
 
 from bayeslogit.arguments import proportion
 from bayeslogit.arrays import Bools, Floats, mean_and_interval, median_and_interval, weighted_quantiles
-from bayeslogit.claims.gate import Doubt, Number, doubts_about, flaw_in
+from bayeslogit.claims.gate import Doubt, Number, doubts_about, flaw_in, refuse_any
 from bayeslogit.claims.subgroups import differing_subgroups
 from bayeslogit.draws.curves import Curves, find_curves
 from bayeslogit.draws.labels import setting_label, variable_label, whom
@@ -154,7 +154,12 @@ def chart_of(
         "solid": dict(zip(names, map(units.shown, curves.stretches), strict=True)) if numeric else {},
         "log": numeric and _is_skewed(curves, units),
     }
-    warning = _warning(population.request.fit) or _doubt_on_the_chart(curves, units, names)
+    warning = (
+        _warning(population.request.fit)
+        or refuse_any(
+            curve_doubts(curves, units, names, lambda *_: curves.peopled.ravel()), force=True
+        ).strip()
+    )
     return Chart(
         table.sort_values("x", kind="stable") if numeric else table,
         note,
@@ -185,18 +190,6 @@ def curve_doubts(
     return doubts_about(
         population.request.fit, numbers, asked.under, [x, *curves.lines], subgroups, counts_only_if
     )
-
-
-def _doubt_on_the_chart(curves: Curves, units: Units, names: list[str]) -> str:
-    """The point where people are that the gate would move furthest."""
-    moves = np.zeros(curves.peopled.size)
-
-    def is_peopled(before: Floats, after: Floats) -> Bools:
-        moves[:] = np.abs(after - before)
-        return curves.peopled.ravel()
-
-    doubts = curve_doubts(curves, units, names, is_peopled)
-    return doubts[max(doubts, key=lambda point: moves[point])].raise_unless(True).strip() if doubts else ""
 
 
 def _warning(fit: Fit) -> str:

@@ -30,7 +30,7 @@ from bayeslogit.model.levels import Levels, key_of
 from bayeslogit.model.model import Model
 from bayeslogit.model.outcome import Outcome
 from bayeslogit.present.caveats import automatic_caveats, fit_caveats
-from bayeslogit.present.wording import INTERVAL, prose, sentence, side_by_side
+from bayeslogit.present.wording import INTERVAL, decimals_to_add_up, prose, sentence, side_by_side
 from bayeslogit.results import Result
 from bayeslogit.words import counted, decimals_for, joined, level_name, percent, share
 
@@ -318,9 +318,10 @@ def _sentences(table: pd.DataFrame, base: int, standard: int, conditions: str, w
                 f"{share(row['p_below_four_fifths'])}."
             )
         if place != base and np.isfinite(row["adjusted_gap"]):
-            rates = row["adjusted_rate"], reference["adjusted_rate"]
+            rates = np.array([row["adjusted_rate"], reference["adjusted_rate"]])
+            summary = row[_columns("adjusted_gap")].to_numpy(float)
             one, other, gap = side_by_side(
-                *rates, row[_columns("adjusted_gap")].to_numpy(float), decimals_for(*rates), width
+                rates, summary, decimals_to_add_up(rates[None], summary[None]), width
             )
             parts.append(
                 sentence(

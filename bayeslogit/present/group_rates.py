@@ -11,7 +11,7 @@ import pandas as pd
 
 from bayeslogit.arguments import proportion, whole_number
 from bayeslogit.arrays import Floats, mean_and_interval, slices
-from bayeslogit.claims.gate import Number, doubts_about, require_sound
+from bayeslogit.claims.gate import Number, doubts_about, refuse_any, require_sound
 from bayeslogit.draws.averaging import average
 from bayeslogit.draws.labels import group_label, whom
 from bayeslogit.draws.population import gather_population
@@ -119,7 +119,7 @@ def group_rates(
     numbers = [Number(f"the rate for {unit} {index[row]}", "chance", rates[row]) for row in shown]
     doubts = doubts_about(fit, numbers, lambda other: average(population.under(other))[shown, 0])
     if doubts and (force or len(doubts) == len(shown)):
-        flaw += doubts[min(doubts)].raise_unless(force)
+        flaw += refuse_any(doubts, force)
     everyone["note"] = [str(doubts.get(row, "")) for row in range(len(shown))]
     blank, hidden = everyone.iloc[[] if force else list(doubts)], len(sizes) - len(shown)
     table, shown = everyone.drop(blank.index), np.delete(shown, [] if force else list(doubts))

@@ -27,6 +27,7 @@ from bayeslogit.present.wording import (
     INTERVAL,
     Wording,
     between_gaps,
+    decimals_to_add_up,
     labels_by_column,
     own_caveats,
     pair_as_labels,
@@ -35,7 +36,7 @@ from bayeslogit.present.wording import (
     side_by_side,
 )
 from bayeslogit.results import Result, html_block
-from bayeslogit.words import amount, capitalised, decimals_for, joined, level_name, share
+from bayeslogit.words import amount, capitalised, joined, level_name, share
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -160,13 +161,11 @@ def headline(
     first, second = (words.people_with(variable, value) for value in gap.values)
     conditions = gap.population.conditions(variable)
     chances, gaps = mean_and_interval(gap.chances, width), mean_and_interval(gap.differences, width)
-    decimals = decimals_for(*chances[:, :, 0].ravel())
+    decimals = decimals_to_add_up(chances[:, :, 0], gaps)
 
     sentences, exceeds = [], []
     for index, stratum in enumerate(gap.strata):
-        one, other, difference = side_by_side(
-            chances[index, 0, 0], chances[index, 1, 0], gaps[index], decimals, width
-        )
+        one, other, difference = side_by_side(chances[index, :, 0], gaps[index], decimals, width)
         claim = f"{one} for {first} against {other} for {second}: {difference}"
         among = stratum and f"for those with {stratum}"
         sentences.append(
@@ -210,7 +209,7 @@ def headline(
 
 
 def _gate(gap: Gap, force: bool) -> str:
-    """The sentence stands or falls as one, since leaving out a stratum could hide the very gap that matters."""
+    """The sentence stands or falls as one, since a missing stratum could hide the very gap that matters."""
     population, places = gap.population, [stratum and f" for those with {stratum}" for stratum in gap.strata]
     numbers = [
         Number(f"the gap{place}", "gap", draws, rate)

@@ -13,7 +13,7 @@ from bayeslogit.draws.labels import setting_label, value_label
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.model.levels import Levels, plain_value
 from bayeslogit.model.model import Model
-from bayeslogit.words import capitalised, kept_apart, level_name, percent, points
+from bayeslogit.words import capitalised, decimals_for, kept_apart, level_name, percent, points
 
 # For each column, the user's names for its levels.
 type Labels = dict[str, dict[Any, str]]
@@ -103,19 +103,30 @@ def _decimals_of(summary: Floats, decimals: int) -> int:
     )
 
 
-def side_by_side(
-    first: float, second: float, gap: Floats, decimals: int, width: float
-) -> tuple[str, str, str]:
-    """Two chances and their gap, in figures that add up as printed."""
-    decimals, shown = _decimals_of(gap, decimals), 100 * np.array([first, second])
-    while decimals < 2 and not 0 < shown.round(decimals).min() <= shown.round(decimals).max() < 100:
+def decimals_to_add_up(chances: Floats, gaps: Floats) -> int:
+    """Decimals for pairs of chances and the summaries of their gaps: one more, if rounding would give 26 less
+    20 as 5.
+    """
+    decimals = max(_decimals_of(gap, decimals_for(*chances.ravel())) for gap in gaps)
+    while decimals < 2 and not all(
+        0 < round(100 * chance, decimals) < 100 for chance in chances.ravel().tolist()
+    ):
         decimals += 1
-    for places in (decimals, decimals + 1):
-        printed = round(float(np.subtract(*(round(value, places) for value in shown.tolist()))), places)
-        if printed and printed == round(100 * float(gap[0]), places):
-            break
-    adding_up = np.array([np.copysign(printed / 100, gap[0]), *gap[1:]])
-    return percent(first, places), percent(second, places), gap_words(adding_up, places, width)
+    return decimals + any(
+        not 0 != _as_printed(first, second, decimals) == round(100 * gap, decimals)
+        for (first, second), gap in zip(chances.tolist(), gaps[:, 0].tolist(), strict=True)
+    )
+
+
+def _as_printed(first: float, second: float, decimals: int) -> float:
+    return round(round(100 * first, decimals) - round(100 * second, decimals), decimals)
+
+
+def side_by_side(chances: Floats, gap: Floats, decimals: int, width: float) -> tuple[str, str, str]:
+    """Two chances and their gap, in figures that add up as printed."""
+    first, second = chances.tolist()
+    adding_up = np.array([_as_printed(first, second, decimals) / 100, *gap[1:]])
+    return percent(first, decimals), percent(second, decimals), gap_words(adding_up, decimals, width)
 
 
 def gap_words(summary: Floats, decimals: int, width: float, noun: str = "gap") -> str:
