@@ -12,6 +12,11 @@ def decimals_for(*probabilities: float) -> int:
     return 0 if room >= 0.095 else 1 if room >= 0.0095 else 2 if room >= 0.00095 else 3
 
 
+def decimals_to_separate(lower: float, upper: float) -> int:
+    """Decimals of a percentage at which an interval's ends clearly differ."""
+    return min(max(math.ceil(-math.log10(max(100 * (upper - lower), 1e-9) / 3)), 0), 3)
+
+
 def percent(probability: float, decimals: int | None = None) -> str:
     """A probability in percent, never rounded to 0% or 100%."""
     if decimals is None:

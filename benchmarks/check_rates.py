@@ -16,8 +16,10 @@ CASES = {
     "correct": (FORMULA, lambda d, u: 0),
     "correct, with a 5% outcome": (FORMULA, lambda d, u: -2.4),
     "correct, with 100 groups": (f"{FORMULA} + (1 | g)", lambda d, u: u[d.g]),
+    "correct, with levels of 1% and 2%": (f"{FORMULA} + rare", lambda d, u: -1),
     "omits a curve, 0.4 x²": (FORMULA, lambda d, u: 0.4 * (d.x**2 - 1)),
     "omits an interaction of 1.5 in one cell": (FORMULA, lambda d, u: 1.5 * ((d.a == "q") & (d.b == "t"))),
+    "omits a slope of 0.8 in one level": (FORMULA, lambda d, u: 0.8 * d.x * (d.b == "t")),
     "omits that curve, with 100 groups": (f"{FORMULA} + (1 | g)", lambda d, u: u[d.g] + 0.4 * (d.x**2 - 1)),
 }
 
@@ -34,6 +36,7 @@ def check_fails(case, seed, n=1500):
             "g": rng.integers(100, size=n),
         }
     )
+    data["rare"] = np.repeat(list("ABCD"), [n - 600, 555, 30, 15])
     eta = -1.2 + 0.6 * data.x + 0.15 * data.z + 0.4 * (data.a == "q") - 0.3 * (data.b == "t")
     data["y"] = rng.random(n) < bl.plogis(eta + extra(data, rng.normal(0, 0.7, 100)))
     return not bl.check(bl.brm(formula, data, seed=seed, refresh=0, cores=1)).ok
@@ -52,7 +55,7 @@ def gap_is_covered(seed, formula=WITHIN):
     rest = bl.qlogis(staff["true_probability"]) - tiers[staff["performance"]]
     truth = (bl.plogis(rest + tiers[4]) - bl.plogis(rest + tiers[2])).mean()
     fit = bl.brm(formula, staff, seed=seed, refresh=0, cores=1)
-    _, lower, upper = bl.headline(fit, "performance", 4, 2).table.loc["gap"]
+    _, lower, upper = bl.headline(fit, "performance", 4, 2, force=True).table.loc["gap"]
     return lower <= truth <= upper
 
 

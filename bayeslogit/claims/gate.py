@@ -22,7 +22,7 @@ from bayeslogit.claims.relaxing import approximate, rebuilt
 from bayeslogit.claims.subgroups import Subgroups
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit, as_fit
-from bayeslogit.words import amount, counted, decimals_for, joined, percent, points
+from bayeslogit.words import amount, counted, decimals_for, decimals_to_separate, joined, percent, points
 
 _WIDER = 1.5
 _OF_ITS_SIZE = 0.1
@@ -150,12 +150,15 @@ def _failing(numbers: Sequence[Number], before: Floats, after: Floats) -> Bools:
 def _change(number: Number, before: Floats, after: Floats) -> str:
     """The number as it is, and as it would be. The approximation supplies only the difference."""
     now = mean_and_interval(number.draws)
-    then = mean_and_interval(after) + now[0] - before.mean()
+    growth = after.std() / max(before.std(), 1e-12)
+    then = now[0] + after.mean() - before.mean() + growth * (now - now[0])
+    if number.kind != "gap" and not 0 < then[1] < then[2] < (1 if number.kind == "chance" else np.inf):
+        then = mean_and_interval(after)
+    places = max(decimals_for(number.rate or now[0]), decimals_to_separate(*now[1:]))
     if number.kind == "gap":
-        places = decimals_for(number.rate)
         texts, unit = [points(value, places) for value in (*then, *now)], " points"
     elif number.kind == "chance":
-        texts, unit = [percent(value) for value in np.clip([*then, *now], 0, 1)], ""
+        texts, unit = [percent(value, places) for value in np.clip([*then, *now], 0, 1)], ""
     else:
         texts, unit = [amount(round(max(value, 0))) for value in (*then, *now)], ""
     return "{} is about {}{unit} (95% interval {} to {}), not {} ({} to {})".format(

@@ -65,13 +65,13 @@ def approximate_draws(model: Model, modes: Modes, pairs: int, seed: int) -> Draw
     if not density.blocks:
         density = whiten(density, np.random.default_rng(seed), lambda: None)
     top = len(density.centre)
-    # Group effects get the same noise under any formula, so that it cancels when two are compared.
-    z = np.hstack(
-        [
-            np.random.default_rng([seed, part]).standard_normal((pairs, size))
-            for part, size in enumerate((top, density.size - top))
-        ]
+    # The parameters' noise has exactly the right spread, and the effects' is the same under any formula, so
+    # little of either is left when two approximations are compared.
+    left, _, right = np.linalg.svd(
+        np.random.default_rng([seed, 0]).standard_normal((pairs, top)), full_matrices=False
     )
+    noise = np.random.default_rng([seed, 1]).standard_normal((pairs, density.size - top))
+    z = np.hstack([left @ right * np.sqrt(max(pairs, top)), noise])
     found = density.evaluate_many(np.vstack([z, -z]), value=False)
     effects = None if found.effects is None else found.effects.T.astype(np.float32, order="C")
     return _draws(model, density.parameters, Run(found.free, effects, np.zeros(2 * pairs, dtype=bool)))

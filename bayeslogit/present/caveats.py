@@ -21,7 +21,7 @@ _FEW_EVENTS = 10
 
 def fit_caveats(model: Model) -> list[str]:
     """Those that hold for anything said from this fit."""
-    return [*_few_events(model, {}), *_uneven_drops(model)]
+    return [*_few_events(model, {}), *_uneven_drops(model), *_fractions(model)]
 
 
 def automatic_caveats(population: Population, *variables: str, along: str | None = None) -> list[str]:
@@ -35,6 +35,7 @@ def automatic_caveats(population: Population, *variables: str, along: str | None
     return [
         *_few_events(model, compared),
         *_uneven_drops(model),
+        *_fractions(model),
         *(f"This is an extrapolation: {phrase}." for phrase in beyond),
         *([] if beyond else _unseen_combinations(population, along)),
         *(text for name, values in compared.items() for text in _uneven_spread(model, name, values)),
@@ -83,6 +84,11 @@ def _uneven_drops(model: Model) -> Iterator[str]:
             f"Rows were dropped unevenly for missing values: {first} of those with {model.outcome.phrase} "
             f"and {second} of the rest. The chances shown may be too high or too low."
         )
+
+
+def _fractions(model: Model) -> Iterator[str]:
+    if (model.response.weights % 1).any():
+        yield "The weights are not counts of people, so intervals are approximate and totals are weighted."
 
 
 def _unseen_combinations(population: Population, along: str | None) -> Iterator[str]:

@@ -232,9 +232,12 @@ def _adjusted(
 ) -> _Adjusted:
     fit, variable, rows = request.fit, str(modelled.index.name), np.flatnonzero(modelled)
     rates = np.full((len(modelled), len(request.chosen)), np.nan)
-    notes = ["" if known and modelled.iloc[base] else "Too few have complete records." for known in modelled]
-    if not modelled.iloc[base] or len(rows) < 2:
-        return _Adjusted(rates, notes, "", fit_caveats(fit.model))
+    notes = ["" if known else "Too few have complete records." for known in modelled]
+    if len(rows) < 2:
+        return _Adjusted(rates, [max(notes)] * len(notes), "", fit_caveats(fit.model))
+    if not modelled.iloc[base]:
+        notes = [note or "Too few in the reference group have complete records." for note in notes]
+        base = int(rows[0])  # only to put the rates through the gate
     try:
         population = gather_population(
             request, at | {variable: modelled.index[rows].tolist()}, one_exposure=True

@@ -122,8 +122,9 @@ def group_rates(
         flaw += refuse_any(doubts, force)
     everyone["note"] = [str(doubts.get(row, "")) for row in range(len(shown))]
     blank, hidden = everyone.iloc[[] if force else list(doubts)], len(sizes) - len(shown)
+    # A blank group still has its place among the others.
+    ranks = np.delete(_ranks(rates, shown), [] if force else list(doubts), axis=0)
     table, shown = everyone.drop(blank.index), np.delete(shown, [] if force else list(doubts))
-    ranks = _ranks(rates, shown)
     parts = [
         np.column_stack(
             [

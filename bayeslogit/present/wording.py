@@ -13,7 +13,15 @@ from bayeslogit.draws.labels import setting_label, value_label
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.model.levels import Levels, plain_value
 from bayeslogit.model.model import Model
-from bayeslogit.words import capitalised, decimals_for, kept_apart, level_name, percent, points
+from bayeslogit.words import (
+    capitalised,
+    decimals_for,
+    decimals_to_separate,
+    kept_apart,
+    level_name,
+    percent,
+    points,
+)
 
 # For each column, the user's names for its levels.
 type Labels = dict[str, dict[Any, str]]
@@ -97,10 +105,7 @@ def sentence(*clauses: str) -> str:
 
 
 def _decimals_of(summary: Floats, decimals: int) -> int:
-    """Enough that the interval's ends differ."""
-    return max(
-        decimals, int(np.clip(np.ceil(-np.log10(max(100 * (summary[2] - summary[1]), 1e-9) / 3)), 0, 3))
-    )
+    return max(decimals, decimals_to_separate(*summary[1:]))
 
 
 def decimals_to_add_up(chances: Floats, gaps: Floats) -> int:

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import bayeslogit as bl
+from bayeslogit.checks.residuals import Pattern, residuals_of
 from benchmarks.check_rates import check_fails, gap_is_covered
 from tests.references import reference_fit
 
@@ -84,9 +85,64 @@ def test_check_names_separation_and_an_outlier(mixed):
 def test_conditional_effects_follow_brms(multilevel, workforce):
     table = bl.conditional_effects(multilevel)["gender"]
     grid = bl.expand_grid(gender=["Man", "Woman"], performance=[1], tenure=[workforce["tenure"].mean()])
-    assert table["estimate"].tolist() == pytest.approx(
-        bl.fitted(multilevel, grid, re_formula="NA")["Estimate"].tolist(), abs=1e-5
+    medians = np.median(bl.posterior_epred(multilevel, grid, re_formula="NA"), axis=0)
+    assert table["estimate"].tolist() == pytest.approx(medians, abs=1e-5)
+
+
+def test_conditional_effects_hold_mo_at_its_rounded_median(people):
+    fit = bl.brm("promoted ~ scale(customer_rate) + mo(performance)", people, seed=1)
+    curve = bl.conditional_effects(fit, "customer_rate").table
+    held = {"customer_rate": curve["customer_rate"], "performance": round(people["performance"].median())}
+    assert curve["estimate"].tolist() == pytest.approx(
+        np.median(bl.posterior_epred(fit, held), axis=0), abs=1e-5
     )
+
+
+def test_a_rare_level_with_no_events_is_not_a_failure():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"site": np.repeat(list("ABCD"), [300, 185, 10, 5]), "x": rng.normal(size=500)})
+    data["y"] = (rng.random(500) < bl.plogis(-2 + 0.5 * data.x)) & (data.site < "C")
+    assert bl.check(bl.brm("y ~ site + x", data, seed=1)).ok
+    assert "separation: siteB" in str(
+        bl.check(bl.brm("y ~ site + x", data.assign(y=data.y & (data.site == "A")), seed=1))
+    )
+
+
+def test_check_lists_every_failure():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(4000, 10)), columns=list("abcdefghij"))
+    data["y"] = rng.random(4000) < bl.plogis(0.4 * (data**2 - 1).sum(axis=1))
+    verdict = bl.check(bl.brm("y ~ .", data, seed=1, iter=1000, refresh=0))
+    assert len(verdict.failures) >= 10 and str(verdict).splitlines()[1:] == verdict.failures
+
+
+@pytest.mark.parametrize(
+    ("missing", "advice"),
+    [(lambda d: 0.9 * d.x * (d.h == "v"), "h:x"), (lambda d: 0.3 * d.x * (d.z - 5), "x:z")],
+)
+def test_check_finds_interactions_with_numbers(mixed, missing, advice):
+    data = mixed.assign(y=np.random.default_rng(0).random(600) < bl.plogis(missing(mixed)))
+    fit = bl.brm("y ~ h + x + z", data, seed=1)
+    assert [text.endswith(f"Try {advice}.") for text in bl.check(fit).failures] == [True]
+    assert bl.check(bl.update(fit, f". ~ . + {advice}")).ok
+
+
+@pytest.mark.parametrize("link", ["logit", "probit"])
+def test_the_score_test_agrees_with_statsmodels(link):
+    import statsmodels.api as sm
+
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.normal(size=3000), "h": rng.integers(2, size=3000)})
+    data["y"] = (rng.random(3000) < bl.plogis(0.7 * data.x + 0.2 * data.x**2 + data.h)).astype(int)
+    extra = np.array([data.x**2, data.x * data.h])
+    family = sm.families.Binomial(getattr(sm.families.links, link.title())())
+    theirs = (
+        sm.GLM(data.y, sm.add_constant(data[["x", "h"]]), family)
+        .fit()
+        .score_test(exog_extra=extra.T, observed=False)
+    )
+    ours = residuals_of(bl.brm("y ~ x + h", data, bl.bernoulli(link), seed=1)).test(Pattern(extra))
+    assert ours == pytest.approx((theirs[0].item(), 2), rel=0.03)
 
 
 def test_the_ends_of_a_correct_spline_are_not_called_outliers():

@@ -63,3 +63,19 @@ def test_comparison_says_whether_a_term_earns_its_place(mixed):
     assert "earn" not in str(bl.loo_compare(bl.update(useful, prior=bl.prior("normal(0, 0.01)")), noise))
     with pytest.raises(bl.BayesLogitError, match="different rows"):
         bl.loo_compare(useful, bl.brm("y ~ x", mixed.iloc[1:], seed=1))
+
+
+def test_the_verdict_agrees_with_its_own_pareto_k(people):
+    """Many rows here are predicted almost surely. Their weights have a long tail, but are all but equal."""
+    fit = bl.brm("promoted ~ sales", people, bl.bernoulli("probit"), seed=1)
+    found = bl.loo(fit)
+    assert found.ok and set(np.flatnonzero(found.pareto_k > 0.7)) == set(found.refitted)
+    sure = np.argsort(-found.pointwise)[:50]
+    assert found.pointwise[sure] == pytest.approx(0, abs=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:The fit has not converged")
+@pytest.mark.parametrize("draws", [8, 20, 24, 25, 30])
+def test_very_few_draws_give_a_verdict(mixed, draws):
+    fit = bl.brm("y ~ x", mixed, chains=1, iter=2 * draws, seed=1)
+    assert not bl.loo(fit, max_refits=1).ok and not bl.check(fit).ok

@@ -1,5 +1,11 @@
+import contextlib
 import json
+import os
 import pickle
+import signal
+import sys
+import threading
+import time
 
 import h5py
 import numpy as np
@@ -116,3 +122,71 @@ def test_other_files_are_never_overwritten(mixed, tmp_path):
     with pytest.raises(bl.BayesLogitError, match="won't be overwritten"):
         bl.brm("y ~ x", mixed, file=path)
     assert path.read_text() == "precious"
+
+
+def test_format_1_keeps_its_own_priors_when_saved_again(tmp_path):
+    old = bl.load(DATA / "fit_v1_weights.nc")
+    bl.save(old, tmp_path / "fit.nc")
+    expected = json.loads((DATA / "fit_v1_weights_expected.json").read_text())
+    for fit in (old, bl.load(tmp_path / "fit.nc")):
+        assert bl.fitted(fit)["Estimate"].tolist() == pytest.approx(expected["fitted"], rel=1e-9)
+        assert bl.prior_summary(fit)["prior"].tolist() == expected["priors"]
+        # This refits, so it shows that the priors still mean what they did.
+        assert bl.kfold(fit, 3, seed=1).elpd_kfold == pytest.approx(expected["elpd_kfold"], abs=0.5)
+        assert "Raw rates are of complete records" in str(
+            bl.impact_ratio(fit, "gender", favourable=1, force=True)
+        )
+
+
+def test_the_version_2_file_still_opens():
+    fit, expected = bl.load(DATA / "fit_v2.nc"), json.loads((DATA / "fit_v2_expected.json").read_text())
+    assert bl.fitted(fit)["Estimate"].tolist() == pytest.approx(expected["fitted"], rel=1e-9)
+    assert bl.prior_summary(fit)["holds"].tolist() == expected["holds"]
+    assert (
+        bl.impact_ratio(fit, "gender", favourable=1, force=True).table["n"].to_dict() == expected["everybody"]
+    )
+
+
+def test_a_file_whose_transforms_differ_is_not_reused(tmp_path):
+    old = bl.load(DATA / "fit_v1_weights.nc")
+    (path := tmp_path / "fit.nc").write_bytes((DATA / "fit_v1_weights.nc").read_bytes())
+    with pytest.warns(bl.BayesLogitWarning, match="differs in its design"):
+        bl.brm(old.formula, old.data, file=path)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+def test_a_full_disk_is_an_error_and_leaves_nothing(fit, tmp_path):
+    import resource
+
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, before[1]))
+    try:
+        with pytest.raises(bl.BayesLogitError, match="Can't write"):
+            bl.save(fit, tmp_path / "fit.nc")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert not list(tmp_path.iterdir())
+
+
+def test_ctrl_c_is_not_swallowed_while_saving(fit, tmp_path, monkeypatch):
+    def swallowing(*_, **__):
+        with contextlib.suppress(KeyboardInterrupt):
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            time.sleep(0.2)
+        return b"half a file"
+
+    monkeypatch.setattr("xarray.DataTree.to_netcdf", swallowing)
+    with pytest.raises(KeyboardInterrupt):
+        bl.save(fit, tmp_path / "fit.nc")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions")
+def test_overwriting_keeps_who_can_read(fit, tmp_path):
+    bl.save(fit, path := tmp_path / "fit.nc")
+    assert path.stat().st_mode & 0o777 == 0o600
+    group = 12345 if os.geteuid() == 0 else os.getgroups()[-1]
+    os.chown(path, -1, group)
+    path.chmod(0o640)
+    bl.save(fit, path)
+    assert (path.stat().st_gid, path.stat().st_mode & 0o777) == (group, 0o640)

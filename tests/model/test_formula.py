@@ -2,11 +2,12 @@ import numpy as np
 import pandas as pd
 import patsy
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import bayeslogit as bl
 from bayeslogit.model.model import build_model
+from benchmarks import spans
 
 
 def names(formula, data):
@@ -182,3 +183,39 @@ def test_any_formula_builds_or_raises_our_error(mixed, right):
         assert str(error)
     else:
         assert isinstance(table, pd.DataFrame) and len(table)
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(
+        st.sets(st.sampled_from("fghkxz"), min_size=1).map(sorted).map(":".join), min_size=1, max_size=6
+    ),
+    st.booleans(),
+)
+@example(["f:g:h"], True)
+@example(["f:g", "h:k", "f:g:h:k:x"], False)
+def test_any_set_of_terms_spans_what_patsy_does(terms, intercept):
+    assert spans.agrees(terms, intercept)
+
+
+def test_multiplying_the_dot_leaves_offsets_and_groups_alone(mixed):
+    fit = bl.brm("y ~ x + offset(log(z)) + (1 | g)", mixed, seed=1, sample_prior="only")
+    assert bl.update(fit, ". ~ . * h", mixed).formula == "y ~ x + offset(log(z)) + h + x:h + (1 | g)"
+
+
+def test_a_group_mean_within_nested_groups(mixed):
+    matrix = build_model("y ~ group_mean(x, f:h)", mixed, "bernoulli").predictors.matrix
+    assert matrix[1] == pytest.approx(mixed.groupby(["f", "h"]).x.transform("mean").to_numpy())
+
+
+def test_a_spline_of_a_number_that_is_mostly_zero(mixed):
+    matrix = build_model(
+        "y ~ bs(z, df = 5)", mixed.assign(z=mixed.z.where(mixed.z > 7, 0)), "bernoulli"
+    ).predictors.matrix
+    assert np.linalg.matrix_rank(matrix) == 6
+
+
+@pytest.mark.parametrize("values", [range(10**10), range(10**30)])
+def test_a_huge_grid_is_refused_unread(values):
+    with pytest.raises(bl.BayesLogitError, match="grid would have over"):
+        bl.expand_grid(a=values)

@@ -157,3 +157,25 @@ def test_later_edits_to_the_frame_do_not_reach_the_fit(mixed):
     fit = bl.brm("y ~ x", data, seed=1)
     data.loc[:, "x"] = 0.0
     assert list(fit.data) == ["y", "x"] and fit.data["x"].equals(mixed["x"])
+
+
+@pytest.mark.parametrize("levels", [["aa", "Aa", "AA"], ["AA", "Aa", "aa"]])
+def test_levels_that_the_user_lists_stay_apart(mixed, levels, tmp_path):
+    data = mixed.assign(f=bl.factor(mixed.f.map(dict(zip("abc", levels, strict=True))), levels))
+    bl.save(bl.brm("y ~ f", data, seed=1), tmp_path / "fit.nc")
+    fit, clean = bl.update(bl.load(tmp_path / "fit.nc")), bl.brm("y ~ f", mixed, seed=1)
+    assert np.array_equal(bl.fitted(fit, {"f": levels}), bl.fitted(clean, {"f": list("abc")}))
+    assert bl.impact_ratio(fit, "f", favourable=1).table["n"].tolist() == mixed.groupby("f").size().tolist()
+    one = bl.glm(f'y ~ I(f == "{levels[1]}")', data).coefficients
+    assert one == pytest.approx(bl.glm('y ~ I(f == "b")', mixed).coefficients)
+    with pytest.raises(bl.BayesLogitError, match="no level 'aA'"):
+        bl.fitted(fit, {"f": ["aA"]})
+
+
+def test_a_wide_polars_integer_is_read_or_ignored(mixed):
+    import polars
+
+    wide = polars.from_pandas(mixed).with_columns(
+        polars.col("k").cast(polars.Int128), big=polars.lit(2**100, polars.Int128)
+    )
+    assert bl.glm("y ~ x + k", wide).aic == pytest.approx(bl.glm("y ~ x + k", mixed).aic)

@@ -23,14 +23,16 @@ def test_numbers_match_posterior_epred(multilevel, workforce):
 
 
 def test_by_gives_each_gap_and_their_difference(multilevel, workforce):
+    fit = bl.update(multilevel, ". ~ . + factor(performance):gender + group_mean(performance, manager_id)")
+
     def gap(gender):
         rows = workforce[workforce.gender == gender]
         return np.subtract(
-            *(bl.posterior_epred(multilevel, rows.assign(performance=tier)).mean(axis=1) for tier in (4, 2))
+            *(bl.posterior_epred(fit, rows.assign(performance=tier)).mean(axis=1) for tier in (4, 2))
         )
 
     table, difference = (
-        bl.headline(multilevel, "performance", 4, 2, by="gender").table,
+        bl.headline(fit, "performance", 4, 2, by="gender").table,
         gap("Woman") - gap("Man"),
     )
     assert table.iloc[-1].tolist() == pytest.approx(
@@ -70,7 +72,7 @@ def test_sentences(first, second, pattern):
 
 def test_the_sentence_says_which_groups_and_what_was_held(multilevel):
     def text(**arguments):
-        return bl.headline(multilevel, "performance", 4, 2, **arguments).text
+        return bl.headline(multilevel, "performance", 4, 2, force=True, **arguments).text
 
     assert text().startswith(
         "With gender and tenure held equal, averaged over every manager, the chance of “promoted” is"
@@ -123,14 +125,15 @@ def test_group_mean_removes_a_gap_that_no_team_has():
             "y": rng.random(3200) < bl.plogis(-0.5 + level[manager]),
         }
     )
-    blended = bl.headline(fit := bl.brm("y ~ gender + (1 | manager)", data, seed=1), "gender", "W", "M")
+    fit = bl.brm("y ~ gender + (1 | manager)", data, seed=1)
+    blended = bl.headline(fit, "gender", "W", "M", force=True)
     within = bl.headline(bl.update(fit, ". ~ . + group_mean(gender, manager)"), "gender", "W", "M")
     assert blended.table.loc["gap", ".upper"] < -0.05 and "group_mean(gender, manager)" in blended.caveats[0]
     assert within.table.loc["gap", ".lower"] < 0 < within.table.loc["gap", ".upper"] and not within.caveats
 
 
 def test_an_offset_needs_one_exposure(mixed):
-    fit = bl.brm("y ~ x + offset(log(w))", mixed, bl.bernoulli("cloglog"), seed=1)
+    fit = bl.brm("y ~ x + offset(log(w))", mixed.assign(y=mixed.s > 0), bl.bernoulli("cloglog"), seed=1)
     for call in (
         lambda **k: bl.headline(fit, "x", 1, 0, **k),
         lambda **k: bl.plot_probability(fit, "x", **k),

@@ -49,7 +49,9 @@ def test_small_levels_are_withheld(odd):
 
 
 def test_a_failed_check_stands_at_the_top(mixed):
-    page = bl.report(bl.brm("y ~ x", mixed.assign(y=mixed.y.mask(mixed.x < -1, 1)), seed=1), "x", 1, 0)
+    page = bl.report(
+        bl.brm("y ~ x", mixed.assign(y=mixed.y.mask(mixed.x < -1, 1)), seed=1), "x", 1, 0, force=True
+    )
     assert not page.ok and page.html.index('role="alert"') < page.html.index("<h1>")
 
 
