@@ -29,6 +29,9 @@ studies: $(VENV)/installed
 	$(BIN)/python -m benchmarks.sbc
 	$(BIN)/python -m benchmarks.gates 150
 	$(BIN)/python -m benchmarks.check_rates
+	$(BIN)/python -m benchmarks.claims
+	$(BIN)/python -m benchmarks.refusals
+	$(BIN)/python -m benchmarks.spans
 
 install-check:
 	tools/install_check.sh $(PYTHONS)

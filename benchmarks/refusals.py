@@ -99,7 +99,7 @@ _MOST_STEPS = 4
 
 def following(error, fit, data):
     """Do what an error says, exactly as it is printed."""
-    code = re.search(r"mend\(fit\)|update\(fit, .*?\)(?=\. Or|\.$|, with the|; if)", str(error))[0]
+    code = re.search(r"mend\(fit\)|update\(fit, .*?\)(?=\. Or|\.$|, with the)", str(error))[0]
     with contextlib.redirect_stdout(io.StringIO()):
         return eval(code, vars(bl) | {"fit": fit, "data": data})
 

@@ -13,7 +13,7 @@ formula = (
     "promoted ~ gender + factor(performance) + tenure + department"
     " + group_mean(gender, manager_id) + (1 | manager_id)"
 )
-fit = bl.brm(formula, staff, seed=1)
+fit = bl.mend(bl.brm(formula, staff, seed=1))
 print(bl.check(fit), end="\n\n")
 
 audit = bl.impact_ratio(fit, "gender", favourable=1)
@@ -29,7 +29,7 @@ page = bl.report(
     x="tenure",
     outcome="promotion",
     labels={"Woman": "women", "Man": "men"},
-    threshold=0.02,
+    threshold=-0.02,
     caveats="These data are simulated.",
     path=output / "equity.html",
 )

@@ -102,7 +102,7 @@ def _left_out_bins(fit: Fit, bins: int, seed: int | None) -> Floats:
 
 
 def _new_bins(request: Request, newdata: Any, bins: int) -> Floats:
-    prediction = request.on(newdata)
+    prediction = request.on(newdata, as_cohort=True)
     response = prediction.response
     chance = prediction.stacked(lambda rows: prediction.probability(rows).mean(axis=1))
     codes = np.searchsorted(_edges(chance, response.people, bins), chance)

@@ -3,14 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, ndtr
 
 from bayeslogit.arrays import Bools, Floats, Ints, number_rows
 from bayeslogit.checks.residuals import Residuals
 from bayeslogit.model.model import Model
+from bayeslogit.model.outcome import Response
 
 # Fractional weights that overstate the information by less than this are near enough to counts.
 _HARMLESS = 1.25
+# With less than this share of the information left, the priors take over.
+_STARVED = 0.25
 # A variable missing from the model can make a few cells all alike, so only far more than that counts.
 _FAR_TOO_LUMPY = 1e-6
 
@@ -53,8 +56,15 @@ def _spread(model: Model, residuals: Residuals) -> Lumps | None:
 def _weights(model: Model, residuals: Residuals) -> Lumps | None:
     response, variance = model.response, residuals.variance
     # The design effect: Kish's, or more where the weights follow the outcome.
-    inflation = float(max(response.weights @ variance, residuals.values @ residuals.values) / variance.sum())
+    kish = float(response.weights @ variance / variance.sum())
+    inflation = max(kish, float(residuals.values @ residuals.values / variance.sum()))
     if (response.weights % 1).any():
+        # Copies that share one person's weight between them are not short of it.
+        together = (
+            np.bincount(model.predictors.distinct_rows()[0], residuals.values) ** 2
+        ).sum() / variance.sum()
+        if max(kish, together) < _STARVED:
+            return Lumps("weights", 0.0, kish)
         return Lumps("weights", 0.0 if inflation > _HARMLESS else 1.0, inflation)
     if model.formula.trials:
         return None
@@ -74,7 +84,31 @@ def _weights(model: Model, residuals: Residuals) -> Lumps | None:
     lone = np.bincount(cells)[cells] == 1
     if not lone[response.weights > 1].mean() > 0.5:
         lone &= both
-    return Lumps("weights", _too_alike(cells, response.people, chance, lone), inflation)
+    p_value = min(_too_alike(cells, response.people, chance, lone), _too_even(patterns, response))
+    return Lumps("weights", p_value, inflation)
+
+
+def _too_even(patterns: Ints, response: Response) -> float:
+    """In a table of counts the rarer outcome has the smaller counts, where survey weights are alike for both.
+
+    It compares how many others share a person's row, even allowing people in one cell a correlation of 0.4.
+    """
+    keys, weights = 2 * patterns + response.successes.astype(int), response.weights
+
+    def totals(values: Floats) -> Floats:
+        return np.bincount(keys, values, 2 * patterns.max() + 2).reshape(-1, 2)
+
+    rows, people = totals(weights > 0), totals(weights)
+    others = totals(weights * (weights - 1)) / np.maximum(people, 1)
+    noise = totals((weights * (weights - 1 - others.ravel()[keys])) ** 2)
+    if not (used := ((rows >= 5) & (others > 0)).all(axis=1)).any():
+        return 1.0
+    people, others, shares = people[used], others[used], rows[used].min(axis=1)
+    rates = people / people.sum(axis=1, keepdims=True)
+    excess = np.log(others / (rates + 0.4 * (1 - rates))) @ [1, -1] * np.sign(rates @ [-1, 1])
+    error = np.sqrt(shares**2 @ (noise[used] / (people * others) ** 2).sum(axis=1)) + 1e-9
+    p_value = float(ndtr(-(shares @ excess) / error))
+    return p_value if p_value < _FAR_TOO_LUMPY else 1.0
 
 
 def _copies(model: Model, residuals: Residuals) -> Lumps | None:
@@ -82,10 +116,15 @@ def _copies(model: Model, residuals: Residuals) -> Lumps | None:
     sizes, squares = np.bincount(cells), np.bincount(cells, residuals.values**2)
     if sizes.max() < 2:
         return None
+    events = np.bincount(cells, model.response.events).astype(int)
+    # Copies of people who are alike leave every count a multiple of one number.
+    copies = int(np.gcd.reduce([*events, *sizes]))
+    if copies > 1 and (mixed := int((events % sizes > 0).sum())) >= 20:
+        return Lumps("copies", 0.5**mixed, copies)
     together = (np.bincount(cells, residuals.values) ** 2).sum()
     # Alike people who share an outcome a little show a missing term. Copies share it entirely.
     are_copies = together - squares.sum() > 0.5 * (sizes - 1) @ squares
-    alike = (np.bincount(cells, model.response.events) % sizes == 0)[cells]
+    alike = (events % sizes == 0)[cells]
     p_value = _too_alike(cells, model.response.people, residuals.chance, alike) if are_copies else 1.0
     return Lumps("copies", p_value, together / squares.sum())
 

@@ -22,7 +22,9 @@ _SHARES = {
     "levels": 0.5,
     "pair": 3,
     "slope": 3,
+    "bend": 1.5,
     "mix": 4,
+    "varies": 2,
     "spread": 2,
     "weights": 0.25,
     "copies": 0.25,
@@ -82,7 +84,7 @@ def _count_tests(fit: Fit) -> list[Lumps]:
 
 
 def _suspect_lumps(fit: Fit) -> Lumps | None:
-    suspects = [item for item in _count_tests(fit) if item.p_value < FALSE_ALARMS and item.inflation > 1]
+    suspects = [item for item in _count_tests(fit) if item.p_value < FALSE_ALARMS]
     return max(suspects, key=lambda item: item.inflation, default=None)
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy.special import xlogy
+from scipy.special import gammaincc, xlogy
 
 from bayeslogit.checks.calibration import calibration
 from bayeslogit.checks.held_out import HIGH_K, held_out
@@ -26,12 +26,15 @@ from bayeslogit.words import counted, joined
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_LUCK = 0.002
 _CHANCE = "No more than chance."
 _TITLES = {
     "curve": "residuals along {}",
     "levels": "residuals within {}",
     "pair": "residuals within {} and {} together",
     "slope": "residuals along {1} for each {0}",
+    "bend": "residuals along a curve in {1} for each {0}",
+    "varies": "residuals along {0} for each {1}",
     "mix": "residuals along each {1}'s mix of {0}",
     "spread": "spread of the counts",
     "weights": "weights as counts",
@@ -110,7 +113,7 @@ def check(fit: Fit, *, seed: int | None = None) -> Check:
 
 def _title(fit: Fit, finding: Finding) -> str:
     labels = [variable_label(fit.model, name) for name in finding.names]
-    if finding.kind == "mix":
+    if finding.kind in ("mix", "varies"):
         labels[1] = group_label(finding.names[-1])
     return _TITLES[finding.kind].format(*labels)
 
@@ -159,7 +162,7 @@ def _separation(fit: Fit) -> tuple[str, bool, float, str]:
     response = model.response
     rate, events = response.events.sum() / response.people.sum(), response.events[rows].sum()
     surprise = -xlogy(events, rate) - xlogy(response.people[rows].sum() - events, 1 - rate)
-    if 0 < rate < 1 and surprise < 6 + 2 * len(names):
+    if 0 < rate < 1 and gammaincc(max(len(set(names) - {"Intercept"}), 1), surprise) > _LUCK:
         return (
             "separation",
             True,

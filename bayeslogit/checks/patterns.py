@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from scipy import sparse
 
-from bayeslogit.arrays import Floats, Ints, weighted_quantiles
+from bayeslogit.arrays import Floats, Ints, number_rows, weighted_quantiles
 from bayeslogit.checks.residuals import Pattern
 from bayeslogit.model.grouping import Grouping
 from bayeslogit.model.model import Model
@@ -19,6 +19,7 @@ _LEAST_VARIANCE = 4.0
 _MOST_CELLS = 400
 _MOST_SHARES = 20
 _KNOTS = 5
+_MOST_VARYING = 6
 
 # The kind of test, its columns, and its pattern, which is None where there are too few events.
 type Candidate = tuple[str, tuple[str, ...], Pattern | None]
@@ -40,24 +41,28 @@ class Patterns:
         for name in model.measures:
             if name not in self.discrete:
                 yield "curve", (name,), self._curve(name)
-        crossed = {
-            frozenset(pair)
-            for column in model.design.columns
-            for pair in itertools.combinations(model.design.variables_of(column), 2)
-        }
         pairs = sorted(itertools.combinations(model.measures, 2), key=lambda pair: -self._factors_in(pair))
+        curved = {name for atom in model.design.atoms if atom.kind == "basis" for name in atom.variables}
         for pair in pairs[:MOST_PAIRS]:
             a, b = sorted(pair, key=lambda name: name not in self.discrete)
             if b in self.discrete:
-                yield "pair", pair, self.cells(self.codes(a) * (self.codes(b).max() + 1) + self.codes(b))
-            elif frozenset(pair) not in crossed:
+                yield "pair", pair, self.cells(self.codes(a), self.codes(b))
+                continue
+            if not (crossed := a in model.moderators[b]):
                 yield (
                     "slope",
                     (a, b),
                     self.slopes(self.codes(a), b) if a in self.discrete else self._product(a, b),
                 )
+            untried = a in self.discrete and not (crossed and b in curved)
+            if untried and (bends := self.slopes(self.codes(a), b, bent=True)):
+                yield "bend", (a, b), bends
         for grouping in model.design.groupings.values():
-            yield from self._mixes(grouping)
+            groups = grouping.codes(model.data)
+            # Where a group's first event is its last, as for a leaver, its rows depend on its outcome.
+            events = np.bincount(groups, model.response.events)
+            if min(events.max(), (np.bincount(groups, model.people) - events).max()) > 1:
+                yield from self._within_groups(grouping, groups)
 
     def _factors_in(self, pair: tuple[str, str]) -> int:
         return sum(name in self.discrete for name in pair)
@@ -79,16 +84,28 @@ class Patterns:
         place[kept] = np.arange(len(kept))
         return place[codes]
 
-    def cells(self, codes: Ints) -> Pattern | None:
-        """A rate of its own in each cell."""
-        return _within(self._merged(codes), np.ones(len(codes)), differences=False)
+    def cells(self, *columns: Ints) -> Pattern | None:
+        """A rate of its own in each combination of some codes."""
+        codes = self._merged(number_rows(columns, len(self.variance))[0])
+        return _within(codes, np.ones(len(codes)), differences=False)
 
-    def slopes(self, codes: Ints, name: str) -> Pattern | None:
-        """A slope of its own in each cell."""
-        codes, ranks = self._merged(codes), self.ranks(name)
-        sizes = np.maximum(np.bincount(codes, self.variance), 1e-300)
-        centred = ranks - (np.bincount(codes, self.variance * ranks) / sizes)[codes]
-        return _within(codes, centred * self._is_broad(codes, centred)[codes], differences=True)
+    def slopes(self, codes: Ints, name: str, bent: bool = False) -> Pattern | None:
+        """A slope of its own in each cell, or if ``bent`` a hump of its own."""
+        codes = self._merged(codes)
+
+        def beyond(values: Floats, known: Floats) -> Floats:
+            """What a multiple of ``known`` in each cell leaves of the values."""
+            weighted = self.variance * known
+            multiples = np.bincount(codes, weighted * values) / np.maximum(
+                np.bincount(codes, weighted * known), 1e-300
+            )
+            return values - multiples[codes] * known
+
+        ones = np.ones(len(codes))
+        values = beyond(self.ranks(name), ones)
+        if bent:
+            values = beyond(beyond(values**2, ones), values)
+        return _within(codes, values * self._is_broad(codes, values)[codes], differences=True)
 
     def _product(self, a: str, b: str) -> Pattern | None:
         values = self.ranks(a) * self.ranks(b)
@@ -127,38 +144,48 @@ class Patterns:
         line = np.interp(x, knots, np.arange(len(knots)))
         return Pattern(np.maximum(1 - np.abs(line - np.arange(len(knots))[:, None]), 0))
 
-    def _mixes(self, grouping: Grouping) -> Iterator[Candidate]:
-        model, people = self.model, self.model.people
-        groups = grouping.codes(model.data)
-        sizes, events = np.bincount(groups, people), np.bincount(groups, model.response.events)
-        # Where a group's first event is its last, as for a leaver, its rows depend on its outcome.
-        if events.max() <= 1 or (sizes - events).max() <= 1 or self.variance.sum() < 2 * _LEAST_VARIANCE:
-            return
-        held = [
+    def _within_groups(self, grouping: Grouping, groups: Ints) -> Iterator[Candidate]:
+        """For each predictor that varies within groups: each group's mix of it, and its effect in each."""
+        model = self.model
+        averaged = [
             atom.node.names()[0]
             for atom in model.design.atoms
             if atom.grouping
             and len(atom.grouping) == len(grouping)
             and set(atom.grouping.factors) <= set(grouping.factors)
         ]
-        first = np.unique(groups, return_index=True)[1][np.unique(groups, return_inverse=True)[1]]
+        _, first, places = np.unique(groups, return_index=True, return_inverse=True)
+        has_large_groups = (np.bincount(groups, self.variance) >= _LEAST_VARIANCE).sum() > 1
         for name in model.measures:
-            codes = self.codes(name)
-            if name in held or (codes == codes[first]).all():
+            codes, names = self.codes(name), (name, *grouping.factors)
+            if (codes == codes[first][places]).all():
                 continue
-            if name not in self.discrete:
-                columns = [model.data[name].to_numpy(float)]
-            elif codes.max() <= _MOST_SHARES:
-                columns = [codes == level for level in range(1, codes.max() + 1)]
-            else:
-                yield "mix", (name, *grouping.factors), None
-                continue
-            means = np.array([np.bincount(groups, people * column) for column in columns]) / np.maximum(
-                sizes, 1e-300
-            )
-            means -= (means @ sizes / sizes.sum())[:, None]
-            if len(means := means[means[:, sizes > 0].std(axis=1) > 1e-9 * np.std(columns, axis=1)]):
-                yield "mix", (name, *grouping.factors), Pattern(means[:, groups])
+            if name not in averaged:
+                yield "mix", names, self._mix(name, groups)
+            if has_large_groups and not set(grouping.factors) <= model.moderators[name]:
+                if name not in self.discrete or codes.max() == 1:
+                    yield "varies", names, self.slopes(groups, name)
+                else:
+                    yield "varies", names, self.cells(groups, codes) if codes.max() < _MOST_VARYING else None
+
+    def _mix(self, name: str, groups: Ints) -> Pattern | None:
+        codes, people = self.codes(name), self.model.people
+        if self.variance.sum() < 2 * _LEAST_VARIANCE or (
+            name in self.discrete and codes.max() > _MOST_SHARES
+        ):
+            return None
+        if name in self.discrete:
+            columns = np.equal.outer(np.arange(1, codes.max() + 1), codes)
+        else:
+            columns = self.model.data[name].to_numpy(float)[None]
+        sizes = np.bincount(groups, people)
+        means = np.array([np.bincount(groups, people * column) for column in columns]) / np.maximum(
+            sizes, 1e-300
+        )
+        means -= (means @ sizes / sizes.sum())[:, None]
+        # In a balanced design every group has the same mix, up to rounding.
+        means[means[:, sizes > 0].std(axis=1) < 1e-9 * columns.std(axis=1)] = 0
+        return Pattern(means[:, groups])
 
 
 def _within(codes: Ints, values: Floats, differences: bool) -> Pattern | None:

@@ -19,7 +19,7 @@ from bayeslogit.model.formula import spell
 from bayeslogit.model.model import Model
 from bayeslogit.model.syntax import Node, parse, quote_name
 from bayeslogit.model.terms import Term, expand, is_group_term
-from bayeslogit.words import joined
+from bayeslogit.words import joined, kept_apart
 
 _FIRST_DF = 5
 _MOST_DF = 20
@@ -58,6 +58,11 @@ class Draft:
             return self.with_own_term(name)[0]
         if finding.kind in ("pair", "slope"):
             return self.crossing(*finding.names)
+        if finding.kind == "bend":
+            has_curve = any(atom.is_call("bs", "poly") for atom in self._atoms(others[0]))
+            return (self if has_curve else self._curved(others[0])).crossing(*finding.names)
+        if finding.kind == "varies":
+            return self._varying(name, ":".join(map(quote_name, others)))
         if finding.kind == "mix":
             return self._plus(
                 (parse(f"group_mean({quote_name(name)}, {group_column(self.fit.model, others)})"),)
@@ -80,7 +85,7 @@ class Draft:
         model, x = self.fit.model, quote_name(name)
         atoms = self._atoms(name)
         if model.levels_of(name) or as_factor:
-            plain = model.levels_of(name) and name not in model.rows.made_factors
+            plain = model.levels_of(name) and not model.was_a_number(name)
             wanted = [parse(x), parse(f"factor({x})")][:: 1 if plain else -1]
             own = next((atom for atom in atoms if atom in wanted[: 2 if model.levels_of(name) else 1]), None)
             if own is None and model.levels_of(name) and len(model.data[name].cat.categories) == 2 and atoms:
@@ -105,6 +110,16 @@ class Draft:
     def _swapped(self, old: list[Node], new: Node) -> Draft:
         terms = (tuple(new if atom in old else atom for atom in term) for term in self.terms)
         return replace(self, terms=())._plus(*terms, (new,))
+
+    def _varying(self, name: str, group: str) -> Draft:
+        """With an effect of a column in each group, in the group's own term if that is written plainly."""
+        model, x = self.fit.model, quote_name(name)
+        effect = f"factor({x})" if model.was_a_number(name) else x if model.levels_of(name) else f"scale({x})"
+        for atom, *_ in self.terms:
+            if is_group_term(atom) and str((bar := atom.children[0]).children[1]) == group:
+                wider = parse(f"({bar.children[0]} + {effect} {bar.operators[0]} {group})")
+                return self._swapped([atom], wider)
+        return self._plus((parse(f"(0 + {effect} || {group})"),))
 
     def _centred(self, node: Node) -> Node:
         """A stated prior on the other term of an interaction holds where this is zero, so centre it."""
@@ -136,7 +151,13 @@ class Draft:
             return self
         low, middle, high = weighted_quantiles(values, model.people, [0.005, 0.5, 0.995])
         if values.min() >= 0 and high - middle > _SKEWED * (middle - low):
-            x = f"log({x})" if values.min() > 0 else f"log1p({x})"
+            # The shift is small beside the values, and lets new data hold a zero.
+            shift = 10 ** np.floor(np.log10(np.quantile(values[values > 0], 0.02)))
+            x = (
+                f"log1p({x})"
+                if shift == 1
+                else f"log({x} + {np.format_float_positional(shift, 12, trim='-')})"
+            )
         return self._swapped(atoms, parse(f"bs({x}, df = {df})"))
 
 
@@ -154,7 +175,11 @@ def assumption(model: Model, finding: Finding) -> str:
         straight = len(atoms) == 1 and (atoms[0].node.kind == "name" or atoms[0].node.is_call("scale"))
         return f"{'a straight line' if straight else 'too simple a curve'} in {labels[0]}"
     if finding.kind == "mix":
-        return f"that a {group_label(finding.names[-1])}'s mix of {labels[0]} says nothing about its rate"
+        return f"that each {group_label(finding.names[-1])}'s mix of {labels[0]} says nothing about its rate"
+    if finding.kind == "varies":
+        return f"one effect of {labels[0]} in every {group_label(finding.names[-1])}"
+    if finding.kind == "bend":
+        return f"one shape in {labels[1]} whatever the {labels[0]}"
     if finding.kind == "levels":
         return f"too simple a pattern across the levels of {labels[0]}"
     if len(labels) == 1:
@@ -164,28 +189,27 @@ def assumption(model: Model, finding: Finding) -> str:
 
 def about_lumps(model: Model, lumps: Lumps) -> tuple[str, str]:
     """What is wrong with the rows, and the next step."""
-    times = f"{lumps.inflation:,.0f}" if lumps.inflation >= 10 else f"{lumps.inflation:.2g}"
+    formula, factor = model.formula, max(lumps.inflation, 1 / lumps.inflation)
+    times = f"{factor:,.0f}" if factor >= 10 else f"{factor:.2g}"
     if lumps.kind == "spread":
+        (row,) = kept_apart(["row"], model.data.columns)
         return (
             f"The counts vary about {times} times as much as binomial chance allows.",
-            'Add a group term with one level for each row: update(fit, ". ~ . + (1 | row)", '
-            "fit.data.assign(row=range(nobs(fit))))",
+            f"Add a group term with one level for each row: update(fit, '. ~ . + (1 | {row})', "
+            f"fit.data.assign({row}=range(nobs(fit))))",
         )
+    old = formula.weights.children[0] if formula.weights else Node("number", "1")
+    scaled = f"{old if not old.children else f'({old})'} / {lumps.inflation * 1.001:.5g}"
+    trials = f"trials({formula.trials.children[0]}) + " if formula.trials else ""
+    step = f"update(fit, {f'{quote_name(formula.outcome)} | {trials}weights({scaled}) ~ .'!r})"
     if lumps.kind == "copies":
         return (
             "Rows with the same predictors share their outcome far too often for separate people, as if each "
             f"were there about {times} times.",
-            "If they are copies, refit with update(fit, newdata=fit.data.drop_duplicates()); if they are "
-            "records of one person, add a term such as (1 | person)",
+            f"Remove any copies from your data and refit, or count each row for its share: {step}",
         )
-    formula, weights = model.formula, model.formula.weights
-    assert weights is not None
-    inner = weights.children[0]
-    trials = f"trials({formula.trials.children[0]}) + " if formula.trials else ""
-    scaled = f"{inner if inner.kind == 'name' else f'({inner})'} / {lumps.inflation * 1.001:.5g}"
-    left = f"{quote_name(formula.outcome)} | {trials}weights({scaled}) ~ ."
     return (
-        "The weights can't be counts of people, and read as counts they overstate the evidence about "
-        f"{times} times.",
-        f"For survey weights, scale them to the effective sample size: update(fit, {left!r})",
+        "The weights can't be counts of people, and read as counts they "
+        f"{'overstate' if lumps.inflation > 1 else 'understate'} the evidence about {times} times.",
+        f"For survey weights, scale them to the effective sample size: {step}",
     )

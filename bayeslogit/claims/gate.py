@@ -66,6 +66,8 @@ def flaw_in(fit: Fit) -> Doubt | None:
         return Doubt(str(fit.diagnostics), "Fix that first")
     if not (bars := pp_check(fit)).ok:
         return Doubt(f"The fit fails the bars check. {bars}", "Fix that first")
+    if fit.model.formula.weights and (lumps := misfit_of(fit).lumps) and lumps.inflation < 1:
+        return Doubt(*about_lumps(fit.model, lumps))
     return None
 
 
@@ -109,10 +111,16 @@ def doubts_about(
     relaxation = _Relaxation.of(fit, about, subgroups)
     if not (relaxation.parts or relaxation.lumps):
         return {}
+    before, relaxed = again(fit.remember("approximate", lambda: approximate(fit))), relaxation.fit
     try:
-        before, after = again(fit.remember("approximate", lambda: approximate(fit))), again(relaxation.fit)
-    except BayesLogitError:
-        return {}  # the claim is about values at which the new term is undefined, and already says so
+        after = again(relaxed)
+    except BayesLogitError as error:
+        # The new term is undefined at a value in the claim, so nothing vouches for the old one there.
+        fact = (
+            f"The model assumes {assumption(fit.model, relaxation.parts[0].finding)}, and the data "
+            f"contradict that. The claim can't be tested without it: {error}"
+        )
+        return dict.fromkeys(range(len(numbers)), Doubt(fact, "Keep to values like those in the data"))
     failing = _failing(numbers, before, after)
     if counts_only_if:
         failing &= counts_only_if(before.mean(axis=1), after.mean(axis=1))
@@ -157,6 +165,7 @@ def _change(number: Number, before: Floats, after: Floats) -> str:
     places = max(decimals_for(number.rate or now[0]), decimals_to_separate(*now[1:]))
     if number.kind == "gap":
         texts, unit = [points(value, places) for value in (*then, *now)], " points"
+        unit = " point" if texts[0].lstrip("-") == "1" else unit
     elif number.kind == "chance":
         texts, unit = [percent(value, places) for value in np.clip([*then, *now], 0, 1)], ""
     else:
@@ -191,7 +200,10 @@ class _Relaxation:
         wanted: list[tuple[Finding, Callable[[Draft], Draft]]] = [
             (item, partial(Draft.answering, finding=item)) for item in findings[:_MOST_TERMS]
         ]
-        wanted += [(subgroups.finding, subgroups.relax)] if subgroups else []
+        # Where groups differ, a varying effect answers it better than a term for each.
+        varying = [set(item.names) for item in findings[:_MOST_TERMS] if item.kind == "varies"]
+        if subgroups and set(subgroups.finding.names) not in varying:
+            wanted.append((subgroups.finding, subgroups.relax))
         draft, parts = start, []
         for finding, change in wanted:
             by_mend = finding in findings

@@ -9,23 +9,11 @@ from bayeslogit.arrays import number_rows
 from bayeslogit.checks.misfit import Finding, finding_for, patterns_of
 from bayeslogit.checks.remedies import Draft
 from bayeslogit.draws.population import Population
-from bayeslogit.model.model import Model
 from bayeslogit.words import kept_apart
 
 # A claim about subgroups gets one more test, of exactly those, at this level.
 _FALSE_ALARMS = 0.01
-
-
-def moderators(model: Model, variable: str) -> set[str]:
-    """The columns with which the model lets the effect of ``variable`` differ."""
-    design = model.design
-    terms = [design.variables_of(column) for column in design.columns]
-    terms += [
-        [*design.variables_of(column), *term.grouping.factors]
-        for term in design.groups
-        for column in term.columns
-    ]
-    return {name for names in terms if variable in names for name in names} - {variable}
+_MOST_CROSSED = 2
 
 
 def outside_columns(population: Population) -> list[str]:
@@ -58,7 +46,7 @@ class Subgroups:
         return draft.crossing(*filter(None, [self.variable]), *self.names, as_factors=self.names)
 
     def given(self, population: Population) -> Population:
-        """The population, with the columns from outside."""
+        """The population, with the columns from outside. Only the fitted rows can have any."""
         present = population.request.fit.model.people > 0
         return replace(
             population, own=population.own.assign(**{n: c[present] for n, c in self.outside.items()})
@@ -66,31 +54,37 @@ class Subgroups:
 
 
 def differing_subgroups(population: Population, variable: str | None) -> Subgroups | None:
-    """Test the fitted rows' subgroups, and the effect of ``variable`` within them. None if they pass."""
+    """Test the subgroups that ``by`` and ``at`` pick out, and the effect of ``variable`` within them.
+
+    None if they pass. The test is on the fitted rows, which can't show a subgroup that only new data has.
+    """
     fit = population.request.fit
-    if not population.is_fitted or len(population.subgroups) < 2:
+    model, patterns, outside = fit.model, patterns_of(fit), outside_columns(population)
+    variable = variable if variable in model.measures else None
+    own = [name for name in population.subgroups if name not in outside]
+    chosen = [name for name in population.scenarios if name != variable and name in patterns.discrete]
+    outside = outside if population.is_fitted else []
+    own += chosen if len(own) + len(outside) + len(chosen) <= _MOST_CROSSED else []
+    places = np.zeros(len(model.data), dtype=np.intp)
+    places[model.people > 0] = population.codes if outside else 0
+    renamed = kept_apart(
+        [f"{name}_group" if name in model.data else name for name in outside], model.data.columns
+    )
+    columns = {
+        new: population.subgroups[old].array[places] for old, new in zip(outside, renamed, strict=True)
+    }
+    if not (own or columns):
         return None
-    model, patterns = fit.model, patterns_of(fit)
-    codes = np.zeros(len(model.data), dtype=np.intp)
-    codes[model.people > 0] = population.codes
-    if variable is None or model.is_only_a_group(variable):
-        variable, candidates = None, [patterns.cells(codes)]
-    elif variable in patterns.discrete:
-        candidates = [patterns.cells(number_rows([codes, patterns.codes(variable)], len(codes))[0])]
+    codes = number_rows(
+        [*map(patterns.codes, own), *(column.codes for column in columns.values())], len(places)
+    )[0]
+    if variable is None or variable in patterns.discrete:
+        candidates = [patterns.cells(codes, *([patterns.codes(variable)] if variable else []))]
     else:
-        candidates = [
-            patterns.cells(codes),
-            None
-            if set(population.subgroups) <= moderators(model, variable)
-            else patterns.slopes(codes, variable),
-        ]
-    outside = outside_columns(population)
-    renamed = dict(zip(outside, kept_apart(outside, model.data.columns), strict=True))
-    names = tuple(renamed.get(name, name) for name in population.subgroups)
-    about = (*filter(None, [variable]), *population.subgroups)
+        is_free = len(own) == 1 and not columns and own[0] in model.moderators[variable]
+        candidates = [patterns.cells(codes), *([] if is_free else [patterns.slopes(codes, variable)])]
     for pattern in candidates:
-        finding = finding_for(fit, "pair", about, pattern)
+        finding = finding_for(fit, "pair", (*filter(None, [variable]), *own, *columns), pattern)
         if finding and finding.p_value < _FALSE_ALARMS / len(candidates):
-            columns = {new: population.subgroups[old].array[codes] for old, new in renamed.items()}
-            return Subgroups(finding, names, variable, columns)
+            return Subgroups(finding, (*own, *columns), variable, columns)
     return None

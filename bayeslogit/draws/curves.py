@@ -148,22 +148,27 @@ class Curves:
             fewest = np.clip(people.sum() / 100, _FEWEST_BEYOND, 10 * _FEWEST_BEYOND)
             inner = np.minimum(np.cumsum(people), np.cumsum(people[::-1])[::-1]) >= fewest
             values, people = values[inner], people[inner]
-            # A wide gap between people is as empty as the ends, unless the number only comes in steps.
-            gaps = (
-                np.flatnonzero((np.diff(values) > np.ptp(self.values) / 5) & (len(values) > 2 * _FEW_VALUES))
-                + 1
-            )
+            gaps = np.flatnonzero(self._is_empty_between(line, values)) + 1
             parts = zip(np.split(values, gaps), np.split(people, gaps), strict=True)
+            enough = min(_FEWEST_BEYOND, people.sum())
             found.append(
-                np.array(
-                    [
-                        part[[0, -1]]
-                        for part, own in parts
-                        if own.sum() >= min(_FEWEST_BEYOND, people.sum()) > 0
-                    ]
-                ).reshape(-1, 2)
+                np.array([part[[0, -1]] for part, own in parts if own.sum() >= enough > 0]).reshape(-1, 2)
             )
         return found
+
+    def _is_empty_between(self, line: int, values: Floats) -> Bools:
+        """Whether each gap between people is wide, or one in which the line goes off on its own and comes
+        back.
+        """
+        if len(values) <= 2 * _FEW_VALUES:
+            return np.zeros(max(len(values) - 1, 0), dtype=bool)  # a number that only comes in steps
+        empty, order = np.diff(values) > np.ptp(self.values) / 5, np.argsort(self.values)
+        x, heights = np.array(self.values, dtype=float)[order], self.draws[line].mean(axis=1)[order]
+        gap = np.clip(np.searchsorted(values, x) - 1, 0, len(values) - 2)
+        ends = np.interp([values[gap], values[gap + 1]], x, heights)
+        strays = np.abs(heights - np.clip(heights, *np.sort(ends, axis=0))) > 0.02
+        empty[gap[strays & (values[0] < x) & (x < values[-1])]] = True
+        return empty
 
     @cached_property
     def peopled(self) -> Bools:

@@ -31,9 +31,10 @@ def variable_label(model: Model, name: str) -> str:
 
 def whom(model: Model, is_fitted: bool = True) -> str:
     """Whom a result is about, once over 2% were dropped; empty otherwise."""
-    rows, used = model.rows, model.people.sum()
+    rows, are_counts = model.rows, not (model.people % 1).any()
+    used = model.people.sum() if are_counts else len(model.data)
     lost: float = rows.dropped if rows.incomplete is None else len(rows.incomplete)
-    if model.formula.counts and lost:
+    if model.formula.counts and are_counts and lost:
         # A row whose count is unknown stands for at least one person.
         known = model.rows.with_known_outcome(model.formula, model.outcome)[0]
         lost = max(rows.dropped_events + rows.dropped_others + lost - len(known), 0)

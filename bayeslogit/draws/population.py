@@ -24,7 +24,7 @@ from bayeslogit.words import joined
 @dataclass(frozen=True, eq=False)
 class Population:
     """``own`` has the values that people keep, ``scenarios`` those that are set, and ``codes`` each
-    one's subgroup. ``is_fitted`` says that these are the fitted rows, not new data.
+    one's subgroup. ``is_fitted`` says that these are the fitted rows, even if they came as new data.
     """
 
     request: Request
@@ -165,6 +165,7 @@ def gather_population(
             people[people > 0],
             subgroups.iloc[present].reset_index(drop=True),
         )
+    is_fitted = newdata is None or _are_the_fitted_rows(model, given)
     return Population(
         request,
         own.reset_index(drop=True),
@@ -173,8 +174,19 @@ def gather_population(
         frozenset(at_mean),
         subgroups,
         codes,
-        newdata is None,
+        is_fitted,
     )
+
+
+def _are_the_fitted_rows(model: Model, frame: pd.DataFrame) -> bool:
+    names = [*model.settable, *model.formula.counts]
+    if len(frame) != len(model.data) or not names or not all(find_column(frame, name) for name in names):
+        return False
+    try:
+        read = read_new_data(frame, model.data, names)
+    except BayesLogitError:
+        return False  # a column that at sets may have gaps
+    return all(np.array_equal(read[name], model.data[name]) for name in names)
 
 
 def _settings(model: Model, name: str, values: list[Any]) -> pd.Series:

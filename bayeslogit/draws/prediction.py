@@ -105,15 +105,29 @@ class Request:
         ]
         return tuple(rows for rows, _ in parts), [effects for _, effects in parts]
 
-    def on(self, newdata: Any = None) -> "Prediction":
-        """Get ready to predict for new data, or for the fitted rows."""
+    def on(self, newdata: Any = None, as_cohort: bool = False) -> "Prediction":
+        """Get ready to predict for new data, or for the fitted rows.
+
+        ``as_cohort`` says that the rows are real people and not a grid, so a new group's mix is its own.
+        """
         model = self.fit.model
         given = frame = model.data if newdata is None else as_frame(newdata, "newdata")
         if newdata is None:
             common = model.predictors
         else:
-            frame = read_new_data(given, model.data, self.columns(given))
-            common = model.design.predictors(frame, (), self.tolerates_new_groups)
+            design, names = model.design, self.columns(given)
+            mixes = [
+                atom.node.names()[0]
+                for atom in design.atoms
+                if atom.grouping and as_cohort and self.allow_new_levels
+            ]
+            frame = read_new_data(
+                given, model.data, [*names, *(name for name in mixes if find_column(given, name))]
+            )
+            if mixes:
+                people = read_trials(model.formula, trial_columns(model, given)) * weights_in(model, given)
+                design = design.for_cohort(model.data, frame, people)
+            common = design.predictors(frame, (), self.tolerates_new_groups)
         groups, effects = self.group_part(frame, self.terms)
         if newdata is not None:
             warn_if_outside(model, frame)

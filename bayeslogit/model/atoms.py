@@ -1,7 +1,7 @@
 """Atoms, the things that a term multiplies: a number, a factor, a basis, steps or a group's mean."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -15,6 +15,7 @@ from bayeslogit.model.grouping import Grouping
 from bayeslogit.model.levels import Levels
 from bayeslogit.model.syntax import Node
 
+_FEWEST_FOR_A_MIX = 5
 _SIGNS = str.maketrans({"+": "P", "-": "M", "*": "MU", "/": "D", "^": "E", "=": "EQ"})
 
 
@@ -77,6 +78,31 @@ def _factor_column(node: Node, frame: pd.DataFrame, learned: Learned) -> pd.Seri
     return pd.Series(values)
 
 
+def with_own_mix(
+    atom: Atom, learned: Learned, fitted: pd.DataFrame, cohort: pd.DataFrame, people: Floats
+) -> tuple[Atom, list[float]]:
+    """A group mean and its values for a cohort, in which each new group of five or more has its own."""
+    assert atom.grouping is not None
+    groups, name = Grouping.of(cohort, atom.variables), atom.node.names()[0]
+    means = np.reshape(learned[str(atom.node)], (-1, len(atom.suffixes)))
+    codes, known = groups.codes(cohort), atom.grouping.codes(cohort)
+    result = np.tile(means[-1], (len(groups) + 1, 1))
+    sizes = np.bincount(codes, people, len(groups) + 1)
+    for index, part in enumerate(_parts(cohort[name], fitted[name])):
+        own = np.bincount(codes, people * part, len(groups) + 1) / np.maximum(sizes, 1e-300)
+        result[:, index] = np.where(sizes >= _FEWEST_FOR_A_MIX, own, result[:, index])
+    result[codes[known >= 0]] = means[known[known >= 0]]
+    return replace(atom, grouping=groups), result.ravel().tolist()
+
+
+def _parts(column: pd.Series, fitted: pd.Series) -> list[Floats]:
+    """What a group mean averages: a number, or an indicator of each level but the first."""
+    if not isinstance(fitted.dtype, pd.CategoricalDtype):
+        return [column.to_numpy(float)]
+    codes = Levels.of(fitted).codes(column)
+    return [codes == level for level in range(1, len(fitted.cat.categories))]
+
+
 def learn_atom(node: Node, data: pd.DataFrame, learned: Learned, people: Floats) -> Atom:
     """Find what kind of atom an expression is in the fitted data, and freeze what it learns."""
     if node.is_call("group_mean"):
@@ -101,10 +127,8 @@ def learn_atom(node: Node, data: pd.DataFrame, learned: Learned, people: Floats)
 def _group_mean(node: Node, data: pd.DataFrame, learned: Learned, people: Floats) -> Atom:
     column, groups = data[node.children[0].value], Grouping.of(data, node.children[1].names())
     suffixes: tuple[str, ...] = ("",)
-    parts = [column]
     if isinstance(column.dtype, pd.CategoricalDtype):
         suffixes = tuple(Levels.of(column).labels[1:])
-        parts = [column.cat.codes == index + 1 for index in range(len(suffixes))]
     if not suffixes:
         raise BayesLogitError(f"{column.name!r} is constant, so {node} is too. Remove it.")
     if str(node) not in learned:
@@ -112,7 +136,7 @@ def _group_mean(node: Node, data: pd.DataFrame, learned: Learned, people: Floats
         # The last row, for new groups and empty ones, is the mean over everybody.
         sizes = np.bincount(codes, people, len(groups) + 1)[:, None]
         totals = np.column_stack(
-            [np.bincount(codes, people * p.to_numpy(float), len(groups) + 1) for p in parts]
+            [np.bincount(codes, people * part, len(groups) + 1) for part in _parts(column, column)]
         )
         means = np.where(sizes > 0, totals / np.where(sizes > 0, sizes, 1), totals.sum(axis=0) / sizes.sum())
         learned[str(node)] = means.ravel().tolist()

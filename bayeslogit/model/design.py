@@ -1,7 +1,7 @@
 """The design: a frozen recipe that turns any frame into the arrays of the linear predictor."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 from bayeslogit import limits
 from bayeslogit.arrays import Floats, Ints, number_rows
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.model.atoms import Atom, brms_name, learn_atom
+from bayeslogit.model.atoms import Atom, brms_name, learn_atom, with_own_mix
 from bayeslogit.model.expressions import Learned, evaluate, require_finite
 from bayeslogit.model.formula import Formula
 from bayeslogit.model.grouping import Grouping
@@ -146,6 +146,14 @@ class Design:
             for level in range(1, len(atom.levels))
         ]
         return [*(column.product for column in self.columns), *steps]
+
+    def for_cohort(self, fitted: pd.DataFrame, cohort: pd.DataFrame, people: Floats) -> "Design":
+        """The design for real people in new groups, whose own mix is there to be read."""
+        atoms, learned = list(self.atoms), dict(self.learned)
+        for index, atom in enumerate(atoms):
+            if atom.grouping and set(atom.node.names()) <= set(cohort.columns):
+                atoms[index], learned[str(atom.node)] = with_own_mix(atom, learned, fitted, cohort, people)
+        return replace(self, atoms=tuple(atoms), learned=learned)
 
     def offset(self, frame: pd.DataFrame) -> Floats | None:
         """The sum of the ``offset()`` terms."""

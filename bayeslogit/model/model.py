@@ -100,6 +100,26 @@ class Model:
         """Whether a predictor is such an id, and nothing else."""
         return name in self.settable and name not in self.measures
 
+    @cached_property
+    def moderators(self) -> dict[str, set[str]]:
+        """For each column, the others with which the model lets its effect differ."""
+        design = self.design
+        terms = [design.variables_of(column) for column in design.columns]
+        terms += [
+            [*design.variables_of(column), *term.grouping.factors]
+            for term in design.groups
+            for column in term.columns
+        ]
+        found: dict[str, set[str]] = {name: set() for name in self.settable}
+        for names in terms:
+            for name in names:
+                found[name].update(set(names) - {name})
+        return found
+
+    def was_a_number(self, name: str) -> bool:
+        """Whether a factor's column held numbers, and is a factor only because this formula says so."""
+        return name in self.rows.made_factors and self.data[name].cat.categories.dtype.kind in "iuf"
+
     def has_steps_in(self, name: str) -> bool:
         """Whether a number is also a factor, ``mo()`` or a group, and so exists only at the values seen."""
         return any(name in group.factors for group in self.formula.groups) or any(

@@ -21,7 +21,7 @@ _FEW_EVENTS = 10
 
 def fit_caveats(model: Model) -> list[str]:
     """Those that hold for anything said from this fit."""
-    return [*_few_events(model, {}), *_uneven_drops(model), *_fractions(model)]
+    return [*_few_events(model, {}), *_uneven_drops(model), *_about_weights(model)]
 
 
 def automatic_caveats(population: Population, *variables: str, along: str | None = None) -> list[str]:
@@ -35,7 +35,8 @@ def automatic_caveats(population: Population, *variables: str, along: str | None
     return [
         *_few_events(model, compared),
         *_uneven_drops(model),
-        *_fractions(model),
+        *_about_weights(model),
+        *_new_groups(population),
         *(f"This is an extrapolation: {phrase}." for phrase in beyond),
         *([] if beyond else _unseen_combinations(population, along)),
         *(text for name, values in compared.items() for text in _uneven_spread(model, name, values)),
@@ -86,9 +87,27 @@ def _uneven_drops(model: Model) -> Iterator[str]:
         )
 
 
-def _fractions(model: Model) -> Iterator[str]:
-    if (model.response.weights % 1).any():
+def _about_weights(model: Model) -> Iterator[str]:
+    weights = model.response.weights
+    if (weights % 1).any():
         yield "The weights are not counts of people, so intervals are approximate and totals are weighted."
+    elif (
+        weights.max() > 1
+        and not model.formula.trials
+        and len(weights) > 20 * len(model.predictors.distinct_rows()[1])
+    ):
+        # A table of counts rarely has so many alike rows, and here survey weights could pass the test.
+        yield "The weights are read as counts of people. With survey weights, intervals are too narrow."
+
+
+def _new_groups(population: Population) -> Iterator[str]:
+    for atom in population.request.fit.model.design.atoms:
+        frames = (population.own, population.scenarios)
+        if atom.grouping and any(
+            set(atom.variables) <= set(f.columns) and atom.grouping.codes(f).min() < 0 for f in frames
+        ):
+            mix = variable_label(population.request.fit.model, atom.node.names()[0])
+            yield f"Each new {group_label(atom.variables[-1])} is taken to have the usual mix of {mix}."
 
 
 def _unseen_combinations(population: Population, along: str | None) -> Iterator[str]:

@@ -95,7 +95,7 @@ def classification(
             )
     else:
         prediction, source = (
-            request.on(newdata),
+            request.on(newdata, as_cohort=True),
             "on the fitted rows, which flatters the model" if newdata is None else "on new data",
         )
         score = chance = prediction.stacked(lambda rows: prediction.probability(rows).mean(axis=1))

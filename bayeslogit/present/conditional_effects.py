@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +38,9 @@ class ConditionalEffects(Result):
 
     def __getitem__(self, effect: str) -> pd.DataFrame:
         return _table(self.curves[effect], self.width)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.curves)
 
     def plot(self, ax: Axes | None = None, effect: str | None = None) -> Axes:
         """One effect. With neither argument, each gets a figure, and the first one's axes are returned."""
@@ -124,7 +127,7 @@ def conditional_effects(
 
 def _usual(model: Model, name: str) -> Any:
     levels = model.levels_of(name)
-    is_ordered_factor = levels and name not in model.rows.made_factors
+    is_ordered_factor = levels and not model.was_a_number(name)
     if any(atom.variables == [name] for atom in model.design.monotonic) and not is_ordered_factor:
         return round(float(weighted_quantiles(model.data[name].to_numpy(float), model.people, 0.5)))
     return levels.values[0] if levels else "mean"

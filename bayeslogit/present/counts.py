@@ -88,7 +88,7 @@ def predict_count(
     >>> bl.predict_count(fit, people).table["estimate"].round(-1).tolist()
     [110.0]
     """
-    prediction, width = Request(fit, **options).on(newdata), proportion("width", width)
+    prediction, width = Request(fit, **options).on(newdata, as_cohort=True), proportion("width", width)
     groups, codes = split(fit.model, by, None if newdata is None else prediction.given)
     words = Wording(fit.model, outcome, who, labels_by_column(labels, dict(groups.items())), period)
     flaw, names = require_sound(fit, force), row_labels(groups, words)
@@ -158,7 +158,7 @@ def _doubts(
         subgroups, outside = differing_subgroups(population, None), outside_columns(population)
 
     def again(fit: Fit) -> Floats:
-        other = replace(request, fit=fit, ndraws=None).on(None if is_fitted else given)
+        other = replace(request, fit=fit, ndraws=None).on(None if is_fitted else given, as_cohort=True)
         totals = other.simulated_totals(codes, len(names))
         return np.vstack([totals, totals.sum(axis=0)])
 

@@ -108,7 +108,7 @@ def crossover(
                 (middle, *_outwards(x, low, high), way, within) for middle, low, high, way, within in found
             ]
         nearest[index, [np.abs(x - middle).argmin() for middle, *_ in found]] = True
-        for middle, low, high, direction, _ in found:
+        for middle, low, high, direction, within in found:
             if np.isnan(low) and np.isnan(high):
                 claims.append(
                     f"stays so near {target} that the data don't locate a crossing within the observed "
@@ -121,7 +121,8 @@ def crossover(
             ]
             claims.append(
                 f"{direction} past {target} at {units.label} {amount(middle)} ({level_name(width)} interval "
-                f"{ends[0]} to {ends[1]})"
+                f"{ends[0]} to {ends[1]}"
+                + (")" if within >= width else f"; the chance that it does so at all is {share(within)})")
             )
         if not found:
             within = float(((heights.min(axis=0) < 0) & (heights.max(axis=0) > 0)).mean())

@@ -12,6 +12,7 @@ import pandas as pd
 from bayeslogit.arguments import as_list, mapping, proportion, whole_number
 from bayeslogit.arrays import Floats, mean_and_interval
 from bayeslogit.claims.gate import Number, doubts_about, require_sound
+from bayeslogit.claims.subgroups import differing_subgroups
 from bayeslogit.draws.averaging import average
 from bayeslogit.draws.derived import DerivedError
 from bayeslogit.draws.labels import value_label
@@ -32,7 +33,7 @@ from bayeslogit.model.outcome import Outcome
 from bayeslogit.present.caveats import automatic_caveats, fit_caveats
 from bayeslogit.present.wording import INTERVAL, decimals_to_add_up, prose, sentence, side_by_side
 from bayeslogit.results import Result
-from bayeslogit.words import counted, decimals_for, joined, level_name, percent, share
+from bayeslogit.words import capitalised, counted, decimals_for, joined, level_name, percent, share
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -257,7 +258,7 @@ def _adjusted(
         for row, gap in zip(rows, gaps, strict=True)
     ]
     numbers += [Number(f"the adjusted rate for {names[row]}", "chance", rates[row]) for row in rows]
-    doubts = doubts_about(fit, numbers, gaps_and_rates, [variable])
+    doubts = doubts_about(fit, numbers, gaps_and_rates, [variable], differing_subgroups(population, variable))
     # Every comparison quotes the reference's rate too.
     shared = doubts.get(len(rows) + int(np.flatnonzero(rows == base)[0]))
     for place, row in enumerate(rows):
@@ -312,14 +313,17 @@ def _sentences(table: pd.DataFrame, base: int, standard: int, conditions: str, w
                 f"{_ratio(row, 'raw', width)}."
             )
         if place != standard:
-            verdict = "It is probably" if row["below_four_fifths"] else "The data don't show that it is"
-            parts.append(
-                f"{verdict} below four fifths of the highest rate (the chance of that is "
-                f"{share(row['p_below_four_fifths'])})."
-                if parts
-                else "the chance that its rate is below four fifths of the highest is "
-                f"{share(row['p_below_four_fifths'])}."
+            measured = (
+                f"its raw rate is {row['share_of_highest']:.2f} of the highest."
+                if base != standard and np.isfinite(row["share_of_highest"])
+                else ""
             )
+            parts += [
+                capitalised(measured) if parts else measured,
+                "It is probably below four fifths." if row["below_four_fifths"] else "",
+                "Allowing for luck in which group is highest, the chance that it is below four fifths of the "
+                f"highest is {share(row['p_below_four_fifths'])}.",
+            ]
         if place != base and np.isfinite(row["adjusted_gap"]):
             rates = np.array([row["adjusted_rate"], reference["adjusted_rate"]])
             summary = row[_columns("adjusted_gap")].to_numpy(float)

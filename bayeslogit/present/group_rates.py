@@ -23,7 +23,7 @@ from bayeslogit.present.caveats import fit_caveats
 from bayeslogit.present.equity import raw_note, withheld_note
 from bayeslogit.present.wording import INTERVAL, Wording, prose, sentence
 from bayeslogit.results import Result
-from bayeslogit.words import joined, level_name, percent
+from bayeslogit.words import counted, joined, level_name, percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -171,7 +171,11 @@ def group_rates(
     )
     caveats = [raw_note(model), *fit_caveats(model)]
     left_out = (
-        f"The model can't give the rate for {joined(list(map(str, blank.index)))}." if len(blank) else ""
+        f"The model can't give the rate for {counted(len(blank), 'group')} "
+        f"({joined(list(map(str, blank.index)))}), "
+        "which could be higher or lower than all the rest."
+        if len(blank)
+        else ""
     )
     note = prose(
         sentence(whom(model)),
@@ -182,11 +186,11 @@ def group_rates(
         *caveats,
     )
     text = prose(
+        left_out,
         text,
         conditions and f"Rates are {conditions}.",
         own,
         withheld,
-        left_out,
         *blank["note"][:1],
         flaw,
         *caveats,

@@ -14,13 +14,14 @@ import pandas as pd
 from bayeslogit.arguments import finite_number, proportion
 from bayeslogit.arrays import Floats, mean_and_interval
 from bayeslogit.claims.gate import Number, doubts_about, refuse_any, require_sound
-from bayeslogit.claims.subgroups import differing_subgroups, moderators, outside_columns
+from bayeslogit.claims.subgroups import differing_subgroups, outside_columns
 from bayeslogit.draws.gaps import Gap, find_gap
 from bayeslogit.draws.labels import variable_label
 from bayeslogit.draws.long_groups import combinations
 from bayeslogit.draws.prediction import Request
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit
+from bayeslogit.model.model import Model
 from bayeslogit.present.caveats import automatic_caveats
 from bayeslogit.present.swings import factor_swings
 from bayeslogit.present.wording import (
@@ -182,12 +183,7 @@ def headline(
         between_gaps((gap.strata[a], gap.strata[b]), (gaps[a, 0], gaps[b, 0]), summary, decimals, width)
         for (a, b), summary in contrasts.items()
     ]
-    if assumed:
-        sentences.append(
-            f"The model assumes one effect of {variable_label(fit.model, variable)} whatever the "
-            f"{joined([variable_label(fit.model, name) for name in assumed])}, so it can't say whether that "
-            "effect differs."
-        )
+    sentences += [_not_compared(fit.model, variable, assumed)] if assumed else []
     if swings:
         fixed = {name: value for name, value in (at or {}).items() if name in fit.model.formula.exposures}
         ranking = factor_swings(fit, at=fixed, newdata=newdata, re_formula=re_formula, force=force, **options)
@@ -234,7 +230,7 @@ def _gate(gap: Gap, force: bool) -> str:
 def _estimated_pairs(gap: Gap) -> tuple[list[tuple[int, int]], list[str]]:
     """The pairs of strata to compare, and the columns with which the model doesn't let the effect differ."""
     settings, model = gap.settings, gap.population.request.fit.model
-    free = moderators(model, gap.variable) - set(outside_columns(gap.population))
+    free = model.moderators[gap.variable] - set(outside_columns(gap.population))
     assumed = [name for name in settings if name not in free and settings[name].nunique() > 1]
     pairs: list[tuple[int, int]] = []
     alike = combinations(settings, assumed)[0]
@@ -242,6 +238,20 @@ def _estimated_pairs(gap: Gap) -> tuple[list[tuple[int, int]], list[str]]:
         everyone = itertools.combinations(members, 2)
         pairs += [(b, a) for a, b in everyone if a == members[0] or len(members) <= _ALL_PAIRS_UP_TO]
     return pairs, assumed
+
+
+def _not_compared(model: Model, variable: str, assumed: list[str]) -> str:
+    effect, names = variable_label(model, variable), joined([variable_label(model, name) for name in assumed])
+    if model.moderators[variable]:
+        # The effect does differ with something, which these subgroups may well follow.
+        return (
+            f"The model has no term for how the effect of {effect} differs between these subgroups, so their "
+            "gaps are not compared."
+        )
+    return (
+        f"The model assumes one effect of {effect} whatever the {names}, so it can't say whether that effect "
+        "differs."
+    )
 
 
 def _threshold_sentence(chance: float, threshold: float, clearly_positive: bool) -> str:

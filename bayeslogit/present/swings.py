@@ -48,7 +48,7 @@ class Swings(Result):
         """Each swing with its interval."""
         from bayeslogit.plots.forest import forest
 
-        rows = (100 * self._table[INTERVAL].dropna()).assign(label=list(map(capitalised, self.labels)))
+        rows = (100 * self._table[INTERVAL]).assign(label=list(map(capitalised, self.labels)))
         return forest(
             rows,
             ax,
@@ -134,10 +134,10 @@ def factor_swings(
         [variable_label(model, name) for name in some] for some in (blank, doubts if force else ())
     )
     aside = prose(
-        f"The model can't rank {joined(unranked)}." if blank else "",
+        f"The model can't rank {joined(unranked)}, which could matter more than the rest." if blank else "",
         f"Don't rely on the figure for {joined(forced)}." if forced else "",
     )
-    clause, fixed = prose(_ranking(labels, swings), aside), sentence(found[0].population.conditions(*names))
+    clause, fixed = prose(aside, _ranking(labels, swings)), sentence(found[0].population.conditions(*names))
     lines = [
         prose(
             f"{capitalised(label)}: {gap_words(row, decimals, width, 'rise')}.",
@@ -165,7 +165,7 @@ def factor_swings(
         table,
         clause,
         {swing.name: swing.draws for swing in found},
-        tuple(labels),
+        (*labels, *(f"{label} (left blank: could be the largest)" for label in unranked)),
         f"What moves the chance of {event} most",
         note,
     )

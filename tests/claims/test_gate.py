@@ -37,7 +37,7 @@ def test_a_false_gap_is_refused_with_both_numbers_and_a_step(scenario, term):
     assert re.search(term, message) and message.split(". ")[0] in forced.text
     mended = bl.headline(refusals.following(message, fit, case.data), *case.question, by=case.by)
     assert mended.table[".lower"].iloc[2] < case.truth < mended.table[".upper"].iloc[2]
-    relaxed, given = map(float, re.search(r"is about (\S+) points .*?, not (\S+) ", message).groups())
+    relaxed, given = map(float, re.search(r"is about (\S+) points? .*?, not (\S+) ", message).groups())
     assert min(abs(100 * gap.mean() - given) for gap in forced.draws.values()) < 0.51
     assert min(abs(100 * gap.mean() - relaxed) - 50 * gap.std() for gap in mended.draws.values()) < 0.51
 
@@ -142,7 +142,9 @@ def test_without_the_interaction_by_claims_no_difference(multilevel):
         (lambda d: d.assign(w=d.z * 200), "y | weights(w)", "weights can't be counts"),
         (lambda d: d.assign(w=(d.z * 200).round(), x=d.k % 2), "y | weights(w)", "weights can't be counts"),
         (lambda d: d.assign(w=d.k + 1), "y | weights(w)", "weights can't be counts"),
+        (lambda d: d.assign(w=d.k + 2, x=d.g % 2, y=d.z > 7), "y | weights(w)", "weights can't be counts"),
         (lambda d: pd.concat([d] * 4), "y", "copies"),
+        (lambda d: pd.concat([d.assign(x=d.g)] * 3), "y", "copies"),
         (lambda d: d.assign(n=40, y=(40 * bl.plogis(d.z / 2 - 2.5)).round()), "y | trials(n)", "binomial"),
     ],
 )
@@ -189,3 +191,68 @@ def test_person_period_rows_are_not_copies_and_get_no_group_mean():
 def test_on_public_data_each_refusal_leads_to_a_sentence(name):
     steps = refusals.one_study(name)
     assert None not in steps and max(map(len, steps)) == 1
+
+
+def test_weights_that_add_up_to_one_are_refused(mixed):
+    fit = bl.brm("y | weights(w) ~ x", mixed.assign(w=1 / 600), seed=1)
+    mended = refusals.following(refusal(lambda: bl.headline(fit, "x", 1, 0)), fit, None)
+    plain = bl.headline(bl.brm("y ~ x", mixed, seed=1), "x", 1, 0).table
+    assert bl.headline(mended, "x", 1, 0).table.to_numpy() == pytest.approx(plain.to_numpy(), abs=0.01)
+
+
+def test_an_effect_that_differs_in_one_group_however_that_group_is_named():
+    rng = np.random.default_rng(0)
+    data = claims.staff(rng, 2500).assign(dept=rng.integers(8, size=2500))
+    data["y"] = claims.flip(rng, -1 + (data.gender == "Woman") * np.where(data.dept == 0, -1.5, 0.6))
+    fit = bl.brm("y ~ gender + (1 | dept)", data, seed=1, refresh=0)
+    for which in (
+        {"at": {"dept": 0}},
+        {"newdata": data[data.dept == 0]},
+        {"by": "dept", "newdata": data.head(2000)},
+    ):
+        assert "one effect of gender" in refusal(lambda which=which: bl.headline(fit, *claims.WOMEN, **which))
+    mended = bl.mend(fit, refresh=0)
+    _, lower, upper = bl.headline(mended, *claims.WOMEN, at={"dept": 0}).table.loc["gap"]
+    assert "(1 + gender | dept)" in mended.formula and lower < bl.plogis(-2.5) - bl.plogis(-1) < upper
+
+
+def test_a_cell_that_at_picks_out_is_tested():
+    rng = np.random.default_rng(0)
+    data = claims.staff(rng, 3000).assign(a=rng.choice(list("pq"), 3000), b=rng.choice(list("uv"), 3000))
+    data["y"] = claims.flip(
+        rng, np.where(data.gender == "Woman", 0.4, -0.4) * np.where((data.a == "p") == (data.b == "u"), 1, -1)
+    )
+    fit = bl.brm("y ~ gender + a + b", data, seed=1)
+    assert "gender:a:b" in refusal(lambda: bl.headline(fit, *claims.WOMEN, at={"a": "p", "b": "u"}))
+    outside = refusal(
+        lambda: bl.headline(fit, *claims.WOMEN, by=(data.a + data.b).rename("cell"), newdata=data)
+    )
+    assert "gender:factor(cell)" in outside
+
+
+def test_a_curve_that_only_one_group_has():
+    rng = np.random.default_rng(0)
+    data = claims.staff(rng, 3000).assign(age=rng.uniform(22, 62, 3000))
+    data["y"] = claims.flip(rng, (data.gender == "Woman") * (2 * ((data.age - 42) / 20) ** 2 - 0.7))
+    mended = bl.mend(bl.brm("y ~ gender + age", data, seed=1), refresh=0)
+    _, lower, upper = bl.headline(mended, *claims.WOMEN, at={"age": 42}).table.loc["gap"]
+    assert lower < bl.plogis(-0.7) - 0.5 < upper < 0
+
+
+@pytest.mark.filterwarnings("ignore:This is an extrapolation")
+@pytest.mark.parametrize("odd", [0, -5])
+def test_one_odd_value_does_not_open_the_gate(odd):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.lognormal(0.5, 1.2, 2000)})
+    fit = bl.brm("y ~ x", data.assign(y=claims.flip(rng, -1 + 1.2 * np.log(data.x))), seed=1)
+    assert "straight line in x" in refusal(lambda: bl.predict_count(fit, {"x": [odd, *data.x[data.x < 0.5]]}))
+
+
+def test_a_new_team_is_counted_by_its_own_mix():
+    case = claims.mix(np.random.default_rng(0), 1)
+    fit = bl.brm(f"{case.formula} + group_mean(gender, team)", case.data, seed=1, refresh=0)
+    cohort = case.data[(case.data.gender == "Woman").groupby(case.data.team).transform("mean") > 0.7]
+    new = {"newdata": cohort.assign(team=cohort.team + 1000), "allow_new_levels": True}
+    _, _, lower, upper = bl.predict_count(fit, **new).table.iloc[0]
+    assert lower < cohort.y.sum() < upper < case.data.y.mean() * len(cohort)
+    assert "usual mix of gender" in str(bl.headline(fit, *claims.WOMEN, **new))

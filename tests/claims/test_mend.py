@@ -18,7 +18,7 @@ def data():
     [
         ("x", "0.5 * x**2", "bs(x, df = 5)"),
         ("scale(x) * gender", "0.5 * x**2", "bs(x, df = 5) + gender + bs(x, df = 5):gender"),
-        ("pay", "log(pay) - 10", "bs(log(pay), df = 5)"),
+        ("pay", "log(pay) - 10", "bs(log(pay + 1000), df = 5)"),
         ("grade", "1.0 * (grade == 2)", "poly(grade, 3)"),
         ("mo(grade)", "1.0 * (grade == 2)", "factor(grade)"),
         ("gender + year", "0.3 * woman * (year - 2020)", "gender + year + gender:year"),
