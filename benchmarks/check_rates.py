@@ -5,11 +5,14 @@ python -m benchmarks.check_rates [data sets for each row]
 
 import sys
 import warnings
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 import bayeslogit as bl
+from benchmarks.claims import Case, verdict
 
 FORMULA = "y ~ x + z + a + b"
 CASES = {
@@ -47,29 +50,34 @@ WORKFORCE = "promoted ~ factor(performance) + tenure + gender + department + (1 
 WITHIN = f"{WORKFORCE} + group_mean(performance, manager_id) + group_mean(gender, manager_id)"
 
 
-def gap_is_covered(seed, formula=WITHIN):
-    """Whether the interval for tier 4 against tier 2 holds the true gap in one simulated workforce."""
+def tier_gap(seed, formula=WITHIN):
+    """The verdict on the interval for tier 4 against tier 2 in one simulated workforce."""
     staff = bl.datasets.simulated_workforce(1000, seed)
     effects = staff.attrs["true_effects"]
     tiers = np.array([np.nan, 0, *(effects[f"performance{tier}"] for tier in (2, 3, 4))])
     rest = bl.qlogis(staff["true_probability"]) - tiers[staff["performance"]]
     truth = (bl.plogis(rest + tiers[4]) - bl.plogis(rest + tiers[2])).mean()
-    fit = bl.brm(formula, staff, seed=seed, refresh=0, cores=1)
-    _, lower, upper = bl.headline(fit, "performance", 4, 2, force=True).table.loc["gap"]
-    return lower <= truth <= upper
+    fit = bl.brm(formula, staff, seed=seed, iter=1000, refresh=0, cores=1)
+    return verdict(fit, Case(formula, staff, ("performance", 4, 2), truth))
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore", bl.BayesLogitWarning)
-    count = int(sys.argv[1]) if sys.argv[1:] else 200
-    print("| Model | Data sets | `check` fails |\n|---|---|---|")
-    for case in CASES:
-        print(
-            f"| {case} | {count} | {np.mean([check_fails(case, seed) for seed in range(count)]):.1%} |",
-            flush=True,
-        )
-    print("\n| Model | Workforces | The interval covers the true gap |\n|---|---|---|")
-    for name, formula in {"with group means": WITHIN, "with `(1 \\| manager_id)` alone": WORKFORCE}.items():
-        print(
-            f"| {name} | {count} | {np.mean([gap_is_covered(seed, formula) for seed in range(count)]):.1%} |"
-        )
+    seeds = range(int(sys.argv[1]) if sys.argv[1:] else 200)
+    with ProcessPoolExecutor(
+        initializer=warnings.simplefilter, initargs=("ignore", bl.BayesLogitWarning)
+    ) as pool:
+        print("| Model | Data sets | `check` fails |\n|---|---|---|")
+        for case in CASES:
+            print(
+                f"| {case} | {len(seeds)} | {np.mean(list(pool.map(partial(check_fails, case), seeds))):.1%} "
+                "|",
+                flush=True,
+            )
+        print("\n| Model | Workforces | Covers the true gap | Refused | Misses it |\n|---|---|---|---|---|")
+        for name, formula in {
+            "with group means": WITHIN,
+            "with `(1 \\| manager_id)` alone": WORKFORCE,
+        }.items():
+            found = np.array(list(pool.map(partial(tier_gap, formula=formula), seeds)))
+            shares = " | ".join(f"{np.mean(found == kind):.1%}" for kind in ("covers", "refused", "misses"))
+            print(f"| {name} | {len(seeds)} | {shares} |", flush=True)

@@ -141,5 +141,5 @@ if __name__ == "__main__":
                 )
         print("\n| True rates | Audits | Say that a group is below four fifths |\n|---|---|---|")
         for name, (rates, sizes) in AUDITS.items():
-            flags = list(pool.map(partial(audit_flags, rates, sizes), range(5 * count)))
+            flags = list(pool.map(partial(audit_flags, rates, sizes), range(3 * count)))
             print(f"| {name} | {len(flags):,} | {np.mean(flags):.1%} |", flush=True)

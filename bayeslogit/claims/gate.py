@@ -7,18 +7,17 @@ against the same approximation of the model as it stands.
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from bayeslogit.arrays import Bools, Floats, mean_and_interval
 from bayeslogit.checks.lumps import Lumps
-from bayeslogit.checks.misfit import Finding, misfit_of
+from bayeslogit.checks.misfit import misfit_of
 from bayeslogit.checks.pp_check import pp_check
-from bayeslogit.checks.remedies import Draft, about_lumps, assumption
-from bayeslogit.claims.mend import MOST_NEW_COLUMNS
-from bayeslogit.claims.relaxing import approximate, rebuilt
+from bayeslogit.checks.remedies import about_lumps, assumption
+from bayeslogit.claims.approximation import approximate
+from bayeslogit.claims.relaxation import Part, Relaxation
 from bayeslogit.claims.subgroups import Subgroups
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit, as_fit
@@ -27,7 +26,6 @@ from bayeslogit.words import amount, counted, decimals_for, decimals_to_separate
 _WIDER = 1.5
 _OF_ITS_SIZE = 0.1
 _OF_THE_RATES = 0.02
-_MOST_TERMS = 30
 _MOST_SUSPECTS = 5
 
 
@@ -108,7 +106,7 @@ def doubts_about(
     """
     if fit.settings.prior_only or not fit.diagnostics.ok:
         return {}
-    relaxation = _Relaxation.of(fit, about, subgroups)
+    relaxation = Relaxation.of(fit, about, subgroups)
     if not (relaxation.parts or relaxation.lumps):
         return {}
     before, relaxed = again(fit.remember("approximate", lambda: approximate(fit))), relaxation.fit
@@ -117,8 +115,7 @@ def doubts_about(
     except BayesLogitError as error:
         # The new term is undefined at a value in the claim, so nothing vouches for the old one there.
         fact = (
-            f"The model assumes {assumption(fit.model, relaxation.parts[0].finding)}, and the data "
-            f"contradict that. The claim can't be tested without it: {error}"
+            f"{_contradicted(relaxation, relaxation.parts[0])} The claim can't be tested without it: {error}"
         )
         return dict.fromkeys(range(len(numbers)), Doubt(fact, "Keep to values like those in the data"))
     failing = _failing(numbers, before, after)
@@ -126,11 +123,11 @@ def doubts_about(
         failing &= counts_only_if(before.mean(axis=1), after.mean(axis=1))
     if not failing.any():
         return {}
-    blame = relaxation.blame(again, before)
+    causes = _causes(relaxation, about, again, before)
     sizes = _effect(before, after) / (before.std(axis=1) + 1e-12)
     return {
         row: replace(
-            relaxation.doubt(blame[row], _change(numbers[row], before[row], after[row])),
+            _doubt(relaxation, causes[row], _change(numbers[row], before[row], after[row])),
             rank=(numbers[row].kind == "gap", sizes[row]),
         )
         for row in np.flatnonzero(failing).tolist()
@@ -175,115 +172,39 @@ def _change(number: Number, before: Floats, after: Floats) -> str:
     )
 
 
-class _Part(NamedTuple):
-    finding: Finding
-    change: Callable[[Draft], Draft]
-    term: str
-    by_mend: bool
+def _causes(
+    relaxation: Relaxation, about: Sequence[str], again: Callable[[Fit], Floats], before: Floats
+) -> list[Part | Lumps]:
+    """For each number, the relaxed assumption that changes it most on its own, among the first few."""
+    parts = sorted(relaxation.parts, key=lambda part: not set(part.finding.names) & set(about))
+    suspects: list[Part | Lumps] = [*parts[:_MOST_SUSPECTS], *filter(None, [relaxation.lumps])]
+    effects = np.zeros((len(suspects), len(before)))
+    for effect, suspect in zip(effects, suspects, strict=True) if len(suspects) > 1 else ():
+        with suppress(BayesLogitError):
+            effect[:] = _effect(before, again(relaxation.with_only(suspect)))
+    return [suspects[index] for index in effects.argmax(axis=0)]
 
 
-@dataclass(frozen=True, eq=False)
-class _Relaxation:
-    """The model with every contradicted assumption relaxed at once, since small biases can add up."""
-
-    original: Fit
-    parts: list[_Part]
-    draft: Draft
-    subgroups: Subgroups | None
-
-    @classmethod
-    def of(cls, fit: Fit, about: Sequence[str], subgroups: Subgroups | None) -> "_Relaxation":
-        start = Draft.of(fit)
-        findings = [item for item in misfit_of(fit).failures if item.names]
-        if len(findings) > _MOST_TERMS:
-            findings.sort(key=lambda item: not set(item.names) & set(about))
-        wanted: list[tuple[Finding, Callable[[Draft], Draft]]] = [
-            (item, partial(Draft.answering, finding=item)) for item in findings[:_MOST_TERMS]
-        ]
-        # Where groups differ, a varying effect answers it better than a term for each.
-        varying = [set(item.names) for item in findings[:_MOST_TERMS] if item.kind == "varies"]
-        if subgroups and set(subgroups.finding.names) not in varying:
-            wanted.append((subgroups.finding, subgroups.relax))
-        draft, parts = start, []
-        for finding, change in wanted:
-            by_mend = finding in findings
-            if (changed := change(draft)) != draft and _is_usable(
-                fit, change(start), None if by_mend else subgroups
-            ):
-                parts.append(_Part(finding, change, joined(change(start).added_since(start)), by_mend))
-                draft = changed
-        return cls(fit, parts, draft, subgroups if parts and not parts[-1].by_mend else None)
-
-    def approximation(self, draft: Draft, inflation: float = 1) -> Fit:
-        """Remembered, unless it has columns that came with the claim."""
-        fit, outside = self.original, self.subgroups.outside if self.subgroups else None
-
-        def compute() -> Fit:
-            return approximate(
-                fit, rebuilt(fit, draft.text, outside) if draft != Draft.of(fit) else None, inflation
-            )
-
-        return compute() if outside else fit.remember(("relaxed", draft.text, inflation), compute)
-
-    @cached_property
-    def lumps(self) -> Lumps | None:
-        """Counts that vary too much only for want of a term are no fault of the rows."""
-        lumps = misfit_of(self.original).lumps
-        if lumps and lumps.kind == "spread" and self.parts:
-            return misfit_of(self.approximation(self.draft)).lumps
-        return lumps
-
-    @property
-    def fit(self) -> Fit:
-        return self.approximation(self.draft, self.lumps.inflation if self.lumps else 1)
-
-    def blame(self, again: Callable[[Fit], Floats], before: Floats) -> list[_Part | None]:
-        """For each number, the part that changes it most on its own. None stands for the lumps."""
-        start = Draft.of(self.original)
-        suspects: list[_Part | None] = [
-            *self.parts[: _MOST_SUSPECTS - 1],
-            *self.parts[_MOST_SUSPECTS - 1 :][-1:],
-        ]
-        suspects += [None] if self.lumps else []
-        effects = np.zeros((len(suspects), len(before)))
-        for effect, part in zip(effects, suspects, strict=True) if len(suspects) > 1 else ():
-            with suppress(BayesLogitError):
-                inflation = self.lumps.inflation if self.lumps and part is None else 1
-                effect[:] = _effect(
-                    before, again(self.approximation(part.change(start) if part else start, inflation))
-                )
-        return [suspects[index] for index in effects.argmax(axis=0)]
-
-    def doubt(self, part: _Part | None, change: str) -> Doubt:
-        model = self.original.model
-        if part is None:
-            assert self.lumps is not None
-            fact, step = about_lumps(model, self.lumps)
-            return Doubt(f"{fact} Allowing for that, {change}.", step)
-        others = f" and {counted(len(self.parts) - 1, 'other term')}" if len(self.parts) > 1 else ""
-        fact = (
-            f"The model assumes {assumption(model, part.finding)}, and the data contradict that. With "
-            f"{part.term}{others}, {change}."
-        )
-        if self.subgroups is None:
-            return Doubt(fact, "mend(fit) returns a fit with the terms that the data call for")
-        if not self.subgroups.outside:
-            return Doubt(fact, f"Refit with update(fit, {self.draft.text!r})")
-        columns = joined([repr(name) for name in self.subgroups.outside])
-        return Doubt(
-            fact,
-            f"Refit with update(fit, {self.draft.text!r}, data), with the subgroups in data as {columns}",
-        )
+def _doubt(relaxation: Relaxation, cause: Part | Lumps, change: str) -> Doubt:
+    model, subgroups = relaxation.original.model, relaxation.subgroups
+    if isinstance(cause, Lumps):
+        fact, step = about_lumps(model, cause)
+        return Doubt(f"{fact} Allowing for that, {change}.", step)
+    others = f" and {counted(len(relaxation.parts) - 1, 'other term')}" if len(relaxation.parts) > 1 else ""
+    fact = f"{_contradicted(relaxation, cause)} With {cause.term}{others}, {change}."
+    if subgroups is None:
+        return Doubt(fact, "mend(fit) returns a fit with the terms that the data call for")
+    if not subgroups.outside:
+        return Doubt(fact, f"Refit with update(fit, {relaxation.draft.text!r})")
+    columns = joined([repr(name) for name in subgroups.outside])
+    return Doubt(
+        fact,
+        f"Refit with update(fit, {relaxation.draft.text!r}, data), with the subgroups in data as {columns}",
+    )
 
 
-def _is_usable(fit: Fit, draft: Draft, subgroups: Subgroups | None) -> bool:
-    """Whether a formula can be built, and is of a size that `mend` would take."""
-
-    def compute() -> bool:
-        try:
-            model = rebuilt(fit, draft.text, subgroups.outside if subgroups else None)
-        except BayesLogitError:
-            return False
-        return len(model.design.columns) - len(fit.model.design.columns) <= MOST_NEW_COLUMNS
-
-    return compute() if subgroups else fit.remember(("usable", draft.text), compute)
+def _contradicted(relaxation: Relaxation, part: Part) -> str:
+    return (
+        f"The model assumes {assumption(relaxation.original.model, part.finding)}, and the data contradict "
+        "that."
+    )

@@ -1,16 +1,16 @@
 """Adding the terms that the data call for."""
 
+from contextlib import suppress
+
 from bayeslogit.arguments import whole_number
 from bayeslogit.checks.misfit import Finding, misfit_of
 from bayeslogit.checks.remedies import Draft, about_lumps, assumption
-from bayeslogit.claims.relaxing import approximate, rebuilt
+from bayeslogit.claims.approximation import approximate, extended
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.brm import fit_model
 from bayeslogit.fitting.fit import Fit, as_posterior
 from bayeslogit.words import counted, joined
 from bayeslogit.work import progress
-
-MOST_NEW_COLUMNS = 400
 
 
 def mend(fit: Fit, *, max_terms: int = 30, refresh: int | None = None) -> Fit:
@@ -48,13 +48,9 @@ def _next_step(fit: Fit) -> tuple[Fit, str] | None:
     """The strongest failure that a term can answer: the fit with that term, and the reason."""
     draft = Draft.of(fit)
     for finding in misfit_of(fit).failures:
-        if (changed := draft.answering(finding)) != draft:
-            try:
-                model = rebuilt(fit, changed.text)
-                if len(model.design.columns) - len(fit.model.design.columns) <= MOST_NEW_COLUMNS:
-                    return approximate(fit, model), _reason(fit, finding, draft, changed)
-            except BayesLogitError:
-                continue  # the term would repeat another, or leave no posterior
+        if (changed := draft.answering(finding)) != draft and (model := extended(fit, changed.text)):
+            with suppress(BayesLogitError):  # under flat priors the term may leave no posterior
+                return approximate(fit, model), _reason(fit, finding, draft, changed)
     return None
 
 

@@ -156,6 +156,7 @@ def _doubts(
     if by is not None:
         population = gather_population(request, None, by, None if is_fitted else given)
         subgroups, outside = differing_subgroups(population, None), outside_columns(population)
+        is_fitted = population.is_fitted
 
     def again(fit: Fit) -> Floats:
         other = replace(request, fit=fit, ndraws=None).on(None if is_fitted else given, as_cohort=True)

@@ -107,7 +107,7 @@ def factor_swings(
                 blank[name] = str(error)
             bar.update()
     notes = {swing.name: "allowing for chance" * swing.pooled for swing in found}
-    doubts = _doubts(fit, found)
+    doubts = {swing.name: doubt for swing in found if (doubt := _doubt(fit, swing))}
     if force:
         notes |= {
             name: prose(sentence(notes[name]), doubt.raise_unless(force)) for name, doubt in doubts.items()
@@ -180,21 +180,14 @@ def _label(swing: Swing) -> str:
     )
 
 
-def _doubts(fit: Fit, swings: list[Swing]) -> dict[str, Doubt]:
+def _doubt(fit: Fit, swing: Swing) -> Doubt | None:
     """A swing must hold between its own two values, and no other two may give a far larger one."""
-    numbers = []
-    for swing in swings:
-        size = swing.draws * np.sign(swing.draws.mean())
-        numbers += [
-            Number(f"the change with {_label(swing)}", "gap", swing.draws, swing.rate),
-            Number(f"the swing for {variable_label(fit.model, swing.name)}", "gap", size, swing.rate),
-        ]
-    doubts = (
-        doubts_about(fit, numbers, lambda other: np.vstack([swing.under(other) for swing in swings]))
-        if swings
-        else {}
-    )
-    return {swings[row // 2].name: doubts[row] for row in sorted(doubts, reverse=True)}
+    size = swing.draws * np.sign(swing.draws.mean())
+    numbers = [
+        Number(f"the change with {_label(swing)}", "gap", swing.draws, swing.rate),
+        Number(f"the swing for {variable_label(fit.model, swing.name)}", "gap", size, swing.rate),
+    ]
+    return next(iter(doubts_about(fit, numbers, swing.under, [swing.name]).values()), None)
 
 
 def _ranking(labels: list[str], swings: Floats) -> str:

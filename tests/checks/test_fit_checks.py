@@ -4,7 +4,7 @@ import pytest
 
 import bayeslogit as bl
 from bayeslogit.checks.residuals import Pattern, residuals_of
-from benchmarks.check_rates import check_fails, gap_is_covered
+from benchmarks.check_rates import check_fails, tier_gap
 from tests.references import reference_fit
 
 
@@ -73,7 +73,7 @@ def test_check_fails_few_correct_models_and_most_wrong_ones():
 
 
 def test_gap_intervals_cover_the_truth():
-    assert sum(gap_is_covered(seed) for seed in range(20)) >= 16
+    assert sum(tier_gap(seed) == "covers" for seed in range(20)) >= 16
 
 
 def test_check_names_separation_and_an_outlier(mixed):

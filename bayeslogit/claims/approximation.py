@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bayeslogit import limits
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.inference.ladder import approximate_draws, locate
@@ -18,11 +19,20 @@ from bayeslogit.work import one_blas_thread
 _PAIRS_OF_DRAWS = 200
 
 
-def rebuilt(fit: Fit, formula: str, outside: Mapping[str, Any] | None = None) -> Model:
-    """Another formula on the fit's rows, with any columns from ``outside`` the model."""
+def extended(fit: Fit, formula: str, outside: Mapping[str, Any] | None = None) -> Model | None:
+    """A wider formula on the fit's rows, with any columns from ``outside`` the model.
+
+    None if a new term would repeat another, or there would be too many new columns to try.
+    """
     old = fit.model
-    data = old.data_as_given.assign(**(outside or {}))
-    return old.on_the_same_rows(build_model(formula, data, old.family, old.outcome.success))
+    try:
+        model = build_model(
+            formula, old.data_as_given.assign(**(outside or {})), old.family, old.outcome.success
+        )
+    except BayesLogitError:
+        return None
+    added = len(model.design.columns) - len(old.design.columns)
+    return old.on_the_same_rows(model) if added <= limits.RELAXED_COLUMNS else None
 
 
 def priors_for(fit: Fit, model: Model) -> tuple[Prior, ...]:

@@ -1,0 +1,91 @@
+"""A fit's model with every contradicted assumption relaxed at once, since small biases can add up."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple
+
+from bayeslogit.checks.lumps import Lumps
+from bayeslogit.checks.misfit import Finding, misfit_of
+from bayeslogit.checks.remedies import Draft
+from bayeslogit.claims.approximation import approximate, extended
+from bayeslogit.claims.subgroups import Subgroups
+from bayeslogit.fitting.fit import Fit
+from bayeslogit.words import joined
+
+_MOST_TERMS = 30
+
+
+class Part(NamedTuple):
+    """A failed test, the change that answers it, and the term that this adds."""
+
+    finding: Finding
+    change: Callable[[Draft], Draft]
+    term: str
+
+
+@dataclass(frozen=True, eq=False)
+class Relaxation:
+    """``subgroups`` is there if the claim's own subgroups need a term that `mend` would not add."""
+
+    original: Fit
+    parts: list[Part]
+    draft: Draft
+    subgroups: Subgroups | None
+
+    @classmethod
+    def of(cls, fit: Fit, about: Sequence[str], subgroups: Subgroups | None) -> Relaxation:
+        """Where there are too many failures to answer, those ``about`` the claim's columns come first."""
+        start, findings = Draft.of(fit), [item for item in misfit_of(fit).failures if item.names]
+        if len(findings) > _MOST_TERMS:
+            findings = sorted(findings, key=lambda item: not set(item.names) & set(about))[:_MOST_TERMS]
+        draft, parts = start, []
+        for finding in findings:
+            change = partial(Draft.answering, finding=finding)
+            if (changed := change(draft)) != draft and _can_fit(fit, changed):
+                parts.append(Part(finding, change, joined(change(start).added_since(start))))
+                draft = changed
+        # Where groups differ, a varying effect answers it better than a term for each.
+        varying = [set(part.finding.names) for part in parts if part.finding.kind == "varies"]
+        if subgroups and set(subgroups.finding.names) not in varying:
+            changed, term = subgroups.relax(draft), joined(subgroups.relax(start).added_since(start))
+            if changed != draft and extended(fit, changed.text, subgroups.outside):
+                return cls(fit, [Part(subgroups.finding, subgroups.relax, term), *parts], changed, subgroups)
+        return cls(fit, parts, draft, None)
+
+    @cached_property
+    def lumps(self) -> Lumps | None:
+        """Counts that vary too much only for want of a term are no fault of the rows."""
+        lumps = misfit_of(self.original).lumps
+        if lumps and lumps.kind == "spread" and self.parts:
+            return misfit_of(self._approximation(self.draft)).lumps
+        return lumps
+
+    @property
+    def fit(self) -> Fit:
+        """The approximation with everything relaxed."""
+        return self._approximation(self.draft, self.lumps.inflation if self.lumps else 1)
+
+    def with_only(self, cause: Part | Lumps) -> Fit:
+        """The approximation with one thing relaxed."""
+        start = Draft.of(self.original)
+        if isinstance(cause, Part):
+            return self._approximation(cause.change(start))
+        return self._approximation(start, cause.inflation)
+
+    def _approximation(self, draft: Draft, inflation: float = 1) -> Fit:
+        """Remembered, unless it has columns that came with the claim."""
+        fit, outside = self.original, self.subgroups.outside if self.subgroups else None
+
+        def compute() -> Fit:
+            return approximate(
+                fit, extended(fit, draft.text, outside) if draft != Draft.of(fit) else None, inflation
+            )
+
+        return compute() if outside else fit.remember(("relaxed", draft.text, inflation), compute)
+
+
+def _can_fit(fit: Fit, draft: Draft) -> bool:
+    return fit.remember(("can fit", draft.text), lambda: extended(fit, draft.text) is not None)
