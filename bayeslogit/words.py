@@ -51,6 +51,14 @@ def amount(value: float) -> str:
     return f"{value:.{places}f}" if places <= 6 else f"{value:.3g}"
 
 
+def amount_within(value: float, span: float) -> str:
+    """A value with as many decimals as tell apart the ends of an interval of this length."""
+    if not span > 1e-5 * abs(value):
+        return amount(float(f"{value:.6g}"))
+    places = max(1 - math.floor(math.log10(span)), 0)
+    return f"{value + 0.0:,.{places}f}" if abs(value) >= 10_000 else f"{value + 0.0:.{places}f}"
+
+
 def level_name(percentage: float) -> str:
     """An interval's width, such as ``95%``."""
     return f"{100 * percentage:g}%"

@@ -156,7 +156,7 @@ def _judged(totals: Floats, width: float, alpha: float, source: str, as_errors: 
         advice = (
             "The process may have changed, so refit on recent data."
             if source == "new data"
-            else "Look for a missing curve or interaction with check(fit), or a prior that is too tight."
+            else "Look for a missing term, a prior that is too tight, or more terms than the data support."
         )
         text = f"The model is not calibrated on {source}: {gap}. {advice}"
     note = (

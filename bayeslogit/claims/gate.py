@@ -19,6 +19,7 @@ from bayeslogit.checks.remedies import about_lumps, assumption
 from bayeslogit.claims.approximation import approximate
 from bayeslogit.claims.relaxation import Part, Relaxation
 from bayeslogit.claims.subgroups import Subgroups
+from bayeslogit.draws.prediction import Request
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit, as_fit
 from bayeslogit.words import amount, counted, decimals_for, decimals_to_separate, joined, percent, points
@@ -27,6 +28,7 @@ _WIDER = 1.5
 _OF_ITS_SIZE = 0.1
 _OF_THE_RATES = 0.02
 _MOST_SUSPECTS = 5
+_FEWEST_DRAWS = 40
 
 
 class Number(NamedTuple):
@@ -69,12 +71,16 @@ def flaw_in(fit: Fit) -> Doubt | None:
     return None
 
 
-def require_sound(fit: Fit, force: bool, observed_rates: bool = False) -> str:
+def require_sound(request: Request, force: bool, observed_rates: bool = False) -> str:
     """Refuse a flawed fit, or with ``force`` return its warning.
 
     A result with ``observed_rates`` also needs rows that are counts of people, whatever the model's shape.
     """
-    if flaw := flaw_in(fit):
+    if request.ndraws is not None and len(request.chosen) < _FEWEST_DRAWS:
+        raise BayesLogitError(
+            f"ndraws must be at least {_FEWEST_DRAWS} to give an interval, not {request.ndraws}."
+        )
+    if flaw := flaw_in(fit := request.fit):
         return flaw.raise_unless(force)
     if (
         observed_rates
@@ -86,9 +92,14 @@ def require_sound(fit: Fit, force: bool, observed_rates: bool = False) -> str:
     return ""
 
 
+def worst(doubts: dict[int, Doubt]) -> Doubt | None:
+    """The one to tell, if there are any."""
+    return max(doubts.values(), key=lambda doubt: doubt.rank, default=None)
+
+
 def refuse_any(doubts: dict[int, Doubt], force: bool) -> str:
     """For a claim that stands or falls as one: refuse on its worst doubt, or return that warning."""
-    return max(doubts.values(), key=lambda doubt: doubt.rank).raise_unless(force) if doubts else ""
+    return doubt.raise_unless(force) if (doubt := worst(doubts)) else ""
 
 
 def doubts_about(

@@ -9,12 +9,13 @@ from scipy.special import fdtrc, ndtr
 
 from bayeslogit.arrays import Floats
 from bayeslogit.checks.remedies import group_column
+from bayeslogit.claims.subgroups import outside_columns
 from bayeslogit.draws.labels import group_label, setting_label, variable_label
 from bayeslogit.draws.population import Population
 from bayeslogit.draws.prediction import outside_range
 from bayeslogit.model.model import Model
 from bayeslogit.model.syntax import quote_name
-from bayeslogit.words import counted, joined, percent
+from bayeslogit.words import counted, joined, percent, readable
 
 _FEW_EVENTS = 10
 
@@ -37,6 +38,7 @@ def automatic_caveats(population: Population, *variables: str, along: str | None
         *_uneven_drops(model),
         *_about_weights(model),
         *_new_groups(population),
+        *_untested_subgroups(population),
         *(f"This is an extrapolation: {phrase}." for phrase in beyond),
         *([] if beyond else _unseen_combinations(population, along)),
         *(text for name, values in compared.items() for text in _uneven_spread(model, name, values)),
@@ -53,7 +55,7 @@ def _few_events(model: Model, compared: dict[str, list[Any]]) -> Iterator[str]:
     found = []
     for whom, rows in parts.items():
         events, people = response.events[rows].sum(), response.people[rows].sum()
-        if people and min(events, people - events) < _FEW_EVENTS * (1 if whom else 2):
+        if rows.any() and min(events, people - events) < _FEW_EVENTS * (1 if whom else 2):
             # A bound, not the count, which could give away the outcome of a few people.
             kind = "cases of" if events <= people / 2 else "cases other than"
             found.append(
@@ -98,6 +100,14 @@ def _about_weights(model: Model) -> Iterator[str]:
     ):
         # A table of counts rarely has so many alike rows, and here survey weights could pass the test.
         yield "The weights are read as counts of people. With survey weights, intervals are too narrow."
+
+
+def _untested_subgroups(population: Population) -> Iterator[str]:
+    if not population.is_fitted and (outside := outside_columns(population)):
+        yield (
+            f"The model knows nothing of {joined(list(map(readable, outside)))}, so this applies the overall "
+            "pattern to these people, and nothing has tested that it holds for them."
+        )
 
 
 def _new_groups(population: Population) -> Iterator[str]:

@@ -82,7 +82,7 @@ def classification(
     cut, width = _threshold(threshold, costs), proportion("width", width)
     request = Request(as_posterior(fit, "classification()"), **options)
     # These rates describe the model as it is, so they hold even if its shape is wrong.
-    flaw = require_sound(fit, force, observed_rates=True)
+    flaw = require_sound(request, force, observed_rates=True)
     if newdata is None and request.re_formula is None:
         found, source = held_out(fit, people=True), f"on {who} that the model had not seen (leave-one-out)"
         chance, yes = found.chance, found.units.count * found.units.successes

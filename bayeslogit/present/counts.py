@@ -91,7 +91,7 @@ def predict_count(
     prediction, width = Request(fit, **options).on(newdata, as_cohort=True), proportion("width", width)
     groups, codes = split(fit.model, by, None if newdata is None else prediction.given)
     words = Wording(fit.model, outcome, who, labels_by_column(labels, dict(groups.items())), period)
-    flaw, names = require_sound(fit, force), row_labels(groups, words)
+    flaw, names = require_sound(prediction.request, force), row_labels(groups, words)
     draws, sizes = prediction.simulated_totals(codes, len(groups)), np.bincount(codes, prediction.people)
     doubts, outside = _doubts(prediction, by, codes, names, draws)
     if total_doubt := doubts.pop(len(groups), None):
@@ -125,7 +125,7 @@ def predict_count(
             else claim(summary[row]).format(f" of {sizes[row]:,.0f}")
         )
         why = "" if row not in doubts else doubts[row].raise_unless(force) if force else str(doubts[row])
-        lines.append(prose(f"{capitalised(names[row])}: {given}.", why))
+        lines += [prose(f"{capitalised(names[row])}: {given}.", why)] if sizes[row] else []
     caveats = fit_caveats(fit.model)
     if doubts and len(groups.columns):
         listed = joined([names[row] for row in doubts])

@@ -24,7 +24,7 @@ from bayeslogit.present.charts import chart_of, curve_doubts
 from bayeslogit.present.units import Units
 from bayeslogit.present.wording import INTERVAL, Wording, beside, row_labels, sentence
 from bayeslogit.results import Result
-from bayeslogit.words import amount, joined, level_name, share
+from bayeslogit.words import amount, amount_within, joined, level_name, share
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -88,7 +88,7 @@ def crossover(
     units, words, flaw = (
         Units.of(model, variable, x_units),
         Wording(model, outcome, period=period),
-        require_sound(fit, force),
+        require_sound(request, force),
     )
     curves = find_curves(request, variable, None, at, by, newdata)
     x, target = units.shown(np.array(curves.values, dtype=float)), f"{100 * probability:g}%"
@@ -115,12 +115,14 @@ def crossover(
                     f"range of {units.label}"
                 )
                 continue
+            span = np.nanmax([high, middle]) - np.nanmin([low, middle])
             ends = [
-                amount(end) if np.isfinite(end) else f"{side} the observed range"
+                amount_within(end, span) if np.isfinite(end) else f"{side} the observed range"
                 for end, side in ((low, "below"), (high, "beyond"))
             ]
             claims.append(
-                f"{direction} past {target} at {units.label} {amount(middle)} ({level_name(width)} interval "
+                f"{direction} past {target} at {units.label} {amount_within(middle, span)} "
+                f"({level_name(width)} interval "
                 f"{ends[0]} to {ends[1]}"
                 + (")" if within >= width else f"; the chance that it does so at all is {share(within)})")
             )

@@ -176,7 +176,7 @@ def impact_ratio(
         raise BayesLogitError(
             f"reference={reference!r} is not a group of {min_n} or more people. Choose from {listed(values)}."
         )
-    flaw = require_sound(fit, force, observed_rates=True)
+    flaw = require_sound(request, force, observed_rates=True)
     adjusted = _adjusted(request, at, groups["complete"] >= min_n, base, wanted, force)
     below = chance_below_four_fifths(counts, sizes, eligible)
     columns = {"n": sizes, "favourable": counts} | _compared("raw", raw, base, width, rates)
@@ -320,9 +320,7 @@ def _sentences(table: pd.DataFrame, base: int, standard: int, conditions: str, w
             )
             parts += [
                 capitalised(measured) if parts else measured,
-                "It is probably below four fifths." if row["below_four_fifths"] else "",
-                "Allowing for luck in which group is highest, the chance that it is below four fifths of the "
-                f"highest is {share(row['p_below_four_fifths'])}.",
+                _four_fifths(row),
             ]
         if place != base and np.isfinite(row["adjusted_gap"]):
             rates = np.array([row["adjusted_rate"], reference["adjusted_rate"]])
@@ -343,6 +341,19 @@ def _sentences(table: pd.DataFrame, base: int, standard: int, conditions: str, w
             parts.append(row["note"])
         lines += [f"{value_label(row.name)}: {prose(*parts)}"] if parts else []
     return lines
+
+
+def _four_fifths(row: pd.Series) -> str:
+    chance = (
+        "Allowing that groups may truly be level, and one highest only by luck, the chance that its true "
+        "rate is "
+        f"below four fifths of the highest is {share(row['p_below_four_fifths'])}."
+    )
+    if row["below_four_fifths"]:
+        return f"It is probably below four fifths. {chance}"
+    if row["share_of_highest"] < FOUR_FIFTHS:
+        return f"As observed it is below four fifths, but these numbers don't settle it. {chance}"
+    return chance
 
 
 def _raw(group: pd.Series, decimals: int) -> str:

@@ -19,11 +19,13 @@ from bayeslogit.draws.prediction import Request
 from bayeslogit.draws.raw_rates import raw_counts
 from bayeslogit.errors import BayesLogitError, did_you_mean
 from bayeslogit.fitting.fit import Fit, as_fit
+from bayeslogit.model.grouping import Grouping
+from bayeslogit.model.model import Model
 from bayeslogit.present.caveats import fit_caveats
 from bayeslogit.present.equity import raw_note, withheld_note
 from bayeslogit.present.wording import INTERVAL, Wording, prose, sentence
 from bayeslogit.results import Result
-from bayeslogit.words import counted, joined, level_name, percent
+from bayeslogit.words import counted, decimals_for, joined, level_name, percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -102,29 +104,30 @@ def group_rates(
         )
     if len(population.scenarios) > 1:
         raise BayesLogitError("group_rates() takes one value for each variable in at.")
-    sizes, flaw = population.sizes, require_sound(fit, force, observed_rates=True)
+    sizes, flaw = population.sizes, require_sound(population.request, force, observed_rates=True)
     if not len(shown := np.flatnonzero(sizes >= min_n)):
         raise BayesLogitError(f"Every group has fewer than min_n={min_n} people, so all are withheld.")
     rates = average(population)[:, 0]
     overall = sizes @ rates / sizes.sum()
     index = pd.Index(grouping.values, name=grouping.name)[grouping.codes(population.subgroups)]
-    observed = raw_counts(model, grouping.factors)
-    observed = observed.set_axis(grouping.codes(observed.index.to_frame())).loc[
-        grouping.codes(population.subgroups)
-    ]
-    everyone = (
-        observed[["n", "events"]].assign(raw=observed["events"] / observed["n"]).set_axis(index).iloc[shown]
+    observed = _observed(model, grouping)
+    everyone, hidden = observed.loc[index[shown]], int((observed["n"] < min_n).sum())
+    unmodelled = (
+        observed[observed["n"] >= min_n].drop(everyone.index).assign(note="Too few have complete records.")
     )
-    unit, withheld = group_label(grouping.factors[-1]), withheld_note(len(sizes) - len(shown), min_n)
+    unit, withheld = group_label(grouping.factors[-1]), withheld_note(hidden, min_n)
     numbers = [Number(f"the rate for {unit} {index[row]}", "chance", rates[row]) for row in shown]
     doubts = doubts_about(fit, numbers, lambda other: average(population.under(other))[shown, 0])
     if doubts and (force or len(doubts) == len(shown)):
         flaw += refuse_any(doubts, force)
     everyone["note"] = [str(doubts.get(row, "")) for row in range(len(shown))]
-    blank, hidden = everyone.iloc[[] if force else list(doubts)], len(sizes) - len(shown)
+    blank = pd.concat([everyone.iloc[[] if force else list(doubts)], unmodelled])
     # A blank group still has its place among the others.
     ranks = np.delete(_ranks(rates, shown), [] if force else list(doubts), axis=0)
-    table, shown = everyone.drop(blank.index), np.delete(shown, [] if force else list(doubts))
+    table, shown = (
+        everyone.drop(blank.index, errors="ignore"),
+        np.delete(shown, [] if force else list(doubts)),
+    )
     parts = [
         np.column_stack(
             [
@@ -142,9 +145,8 @@ def group_rates(
             ["pooled", ".lower", ".upper", "rank", "rank.lower", "rank.upper", "p_above"],
         )
     )
-    table = table.astype(dict.fromkeys(["rank", "rank.lower", "rank.upper"], int)).sort_values(
-        "pooled", ascending=False
-    )
+    table = table.astype(dict.fromkeys(["rank", "rank.lower", "rank.upper"], int))
+    table = table.iloc[np.argsort(-table["pooled"].to_numpy(), kind="stable")]
 
     event = Wording(model, outcome).event
     above, below = (
@@ -157,10 +159,12 @@ def group_rates(
         else f"none is clearly {side} that"
         for side, found in (("above", above), ("below", below[::-1]))
     ]
+    ends = table["pooled"].min(), table["pooled"].max(), overall.mean()
+    low, high, middle = (percent(rate, decimals_for(*ends)) for rate in ends)
     top, conditions = table.iloc[0], population.conditions()
     text = (
-        f"Allowing for chance, the rate of {event} runs from {percent(table['pooled'].min())} to "
-        f"{percent(table['pooled'].max())} by {unit}, around {percent(overall.mean())} overall. Of "
+        f"Allowing for chance, the rate of {event} runs from {low} to "
+        f"{high} by {unit}, around {middle} overall. Of "
         f"{len(table):,} groups, {counts[0]} and {counts[1]}. The highest, {table.index[0]}, could rank "
         f"anywhere from {top['rank.lower']:.0f} to {top['rank.upper']:.0f} ({level_name(width)} interval)."
     )
@@ -198,6 +202,22 @@ def group_rates(
     table = pd.concat([table, blank]) if len(blank) else table
     table["note"] = table.pop("note")
     return GroupRates(text, table, float(overall.mean()), hidden, f"Rate of {event} by {unit}", note)
+
+
+def _observed(model: Model, grouping: Grouping) -> pd.DataFrame:
+    """Everybody's counts, under the names that tables give the groups. Some have only dropped rows."""
+    counts = raw_counts(model, grouping.factors)
+    members = counts.index.to_frame(index=False)
+    known = grouping.values
+    names = [
+        known[code] if code >= 0 else member[0] if len(member) == 1 else "_".join(map(str, member))
+        for code, member in zip(grouping.codes(members), members.itertuples(index=False), strict=True)
+    ]
+    return (
+        counts[["n", "events"]]
+        .assign(raw=counts["events"] / counts["n"])
+        .set_axis(pd.Index(names, name=grouping.name))
+    )
 
 
 def _ranks(rates: Floats, shown: Any) -> Any:

@@ -157,7 +157,7 @@ def headline(
             f"{threshold / 100:g}."
         )
     names = labels_by_column(pair_as_labels(labels, gap.values), {variable: gap.values})
-    flaw = require_sound(fit, force) + _gate(gap, force)
+    flaw = require_sound(gap.population.request, force) + _gate(gap, force)
     words = Wording(fit.model, outcome, who, names, period)
     first, second = (words.people_with(variable, value) for value in gap.values)
     conditions = gap.population.conditions(variable)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from bayeslogit.arguments import as_list, finite_number, mapping, proportion
 from bayeslogit.arrays import Floats, mean_and_interval
-from bayeslogit.claims.gate import Doubt, Number, doubts_about, require_sound
+from bayeslogit.claims.gate import Doubt, Number, doubts_about, require_sound, worst
 from bayeslogit.draws.derived import DerivedError
 from bayeslogit.draws.labels import is_standardised, value_label, variable_label
 from bayeslogit.draws.prediction import Request
@@ -88,7 +88,7 @@ def factor_swings(
     )
     if len(ends) != 2 or not 0 <= ends[0] < ends[1] <= 1:
         raise BayesLogitError(f"span must be two rising proportions, such as (0.1, 0.9), not {span!r}.")
-    model, at, flaw = fit.model, mapping("at", at, "{'tenure': 5}"), require_sound(fit, force)
+    model, at, flaw = fit.model, mapping("at", at, "{'tenure': 5}"), require_sound(request, force)
     names = [
         name
         for name in model.settable
@@ -187,7 +187,7 @@ def _doubt(fit: Fit, swing: Swing) -> Doubt | None:
         Number(f"the change with {_label(swing)}", "gap", swing.draws, swing.rate),
         Number(f"the swing for {variable_label(fit.model, swing.name)}", "gap", size, swing.rate),
     ]
-    return next(iter(doubts_about(fit, numbers, swing.under, [swing.name]).values()), None)
+    return worst(doubts_about(fit, numbers, swing.under, [swing.name]))
 
 
 def _ranking(labels: list[str], swings: Floats) -> str:

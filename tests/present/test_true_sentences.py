@@ -185,7 +185,7 @@ def test_the_chance_below_four_fifths_agrees_with_importance_sampling():
         1_000_000,
     )
     law, eligible = stats.beta(0.5, 0.5), np.array([True, True, False])
-    top, lower = law.rvs((count, 1), rng), rng.random((count, 3)) < rng.random((count, 1))
+    top, lower = law.rvs((count, 1), rng), rng.random((count, 3)) < rng.beta(3, 1, (count, 1))
     rates = np.where(lower, np.sin(rng.random((count, 3)) * np.arcsin(top**0.5)) ** 2, top)
     weights = (rates**counts * (1 - rates) ** (sizes - counts)).prod(axis=1) * ~lower[:, eligible].all(axis=1)
     assert chance_below_four_fifths(counts, sizes, eligible) == pytest.approx(
@@ -272,3 +272,34 @@ def test_users_names_clash_with_nothing(mixed):
     assert "$5k (5%) to $10k" in html.unescape(page.html)
     maximum = bl.glm("y ~ effect", data)
     assert bl.fitted(maximum, seed=1).equals(bl.fitted(maximum))
+
+
+def test_a_low_observed_rate_is_said_even_when_it_is_unsettled():
+    audit = bl.impact_ratio(selections(A=(6, 40), B=(14, 40)), "group", favourable=True)
+    assert (
+        "As observed it is below four fifths" in str(audit)
+        and 0.8 < audit.table.loc["A", "p_below_four_fifths"] < 0.9
+    )
+
+
+def test_a_team_without_complete_records_keeps_its_raw_rate(mixed):
+    data = mixed.assign(x=mixed.x.mask((mixed.g == 3) | ((mixed.g == 4) & (mixed.index > 40)))).rename(
+        columns={"g": "pooled"}
+    )
+    found = bl.group_rates(bl.brm("y ~ x + (1 | pooled)", data, seed=1), "pooled")
+    assert found.table["raw"].to_dict() == pytest.approx(data.groupby("pooled").y.mean().to_dict())
+    assert set(found.table.index[found.table["pooled"].isna()]) == {3, 4} and not found.withheld
+
+
+def test_a_crossing_far_from_zero_keeps_its_decimals(mixed):
+    found = bl.crossover(bl.brm("y ~ year", mixed.assign(year=mixed.x + 2020), seed=1), "year")
+    printed = re.search(r"year (\S+) \(95% interval (\S+) to (\S+)\)", str(found)).groups()
+    assert list(map(float, printed)) == pytest.approx(found.table.iloc[0, :3].tolist(), abs=0.005)
+
+
+def test_what_was_never_seen_or_tested_is_said(mixed):
+    fit = bl.brm("y | weights(w) ~ f", mixed.assign(w=(mixed.f != "c") * 1), seed=1)
+    assert "few events" in str(bl.headline(fit, "f", "c", "a"))
+    assert "knows nothing of h" in str(bl.headline(fit, "f", "b", "a", newdata=mixed[mixed.h == "u"], by="h"))
+    with pytest.raises(bl.BayesLogitError, match="ndraws must be at least 40"):
+        bl.headline(fit, "f", "b", "a", ndraws=1)
