@@ -52,6 +52,8 @@ def test_each_result_has_a_table_a_sentence_and_a_plot(mixed, name):
         bl.classification(fit),
         bl.report(fit, "h", "v", "u", x="x"),
     ]
+    # The outcome also depends on columns that these models lack, so mend may well add a term.
+    results.append(bl.headline(bl.mend(fit, refresh=0), "h", "v", "u"))
     for result in results:
         assert len(result.table) and str(result).endswith(".") and "nan" not in str(result).split()
         assert isinstance(result.plot(), Axes) and result._repr_html_()

@@ -59,9 +59,7 @@ class Patterns:
                 yield "bend", (a, b), bends
         for grouping in model.design.groupings.values():
             groups = grouping.codes(model.data)
-            # Where a group's first event is its last, as for a leaver, its rows depend on its outcome.
-            events = np.bincount(groups, model.response.events)
-            if min(events.max(), (np.bincount(groups, model.people) - events).max()) > 1:
+            if not self._ends_with_its_outcome(groups):
                 yield from self._within_groups(grouping, groups)
 
     def _factors_in(self, pair: tuple[str, str]) -> int:
@@ -143,6 +141,26 @@ class Patterns:
             return None
         line = np.interp(x, knots, np.arange(len(knots)))
         return Pattern(np.maximum(1 - np.abs(line - np.arange(len(knots))[:, None]), 0))
+
+    def _ends_with_its_outcome(self, groups: Ints) -> bool:
+        """Whether a group's rows stop when the outcome comes, as a leaver's do. Its mix then gives that away."""
+        model = self.model
+        events, others = model.response.events, model.people - model.response.events
+        if min(np.bincount(groups, counts).max() for counts in (events, others)) <= 1:
+            return True
+        # Some people come back. Then a column counts their periods, and events gather in the last.
+        for name in set(model.measures) - set(self.discrete):
+            order = np.lexsort((self.codes(name), groups))
+            is_last = np.append(np.diff(groups[order]) != 0, True)
+            steps = np.diff(self.codes(name)[order])[~is_last[:-1]]
+            if len(steps) and steps.all() and np.mean(steps == 1) > 0.8 and np.ptp(np.bincount(groups)):
+                last, earlier = (
+                    events[rows].sum() / max(model.people[rows].sum(), 1)
+                    for rows in (order[is_last], order[~is_last])
+                )
+                if max(last / max(earlier, 1e-9), (1 - last) / max(1 - earlier, 1e-9)) > 2:
+                    return True
+        return False
 
     def _within_groups(self, grouping: Grouping, groups: Ints) -> Iterator[Candidate]:
         """For each predictor that varies within groups: each group's mix of it, and its effect in each."""

@@ -57,9 +57,7 @@ def _along(population: Population, x: str, values: Floats) -> Population:
 
 
 def _refined(population: Population, x: str, values: Floats) -> Floats:
-    """Halve each step in which the curve bends, as a few draws and people show it, and so close in on any
-    jump.
-    """
+    """Halve each step in which a few draws and people show a bend, which also closes in on any jump."""
     request, codes = population.request, population.codes
     few = np.flatnonzero(
         pd.Series(codes).groupby(codes).cumcount() % (1 + np.bincount(codes) // 200)[codes] == 0
@@ -157,9 +155,7 @@ class Curves:
         return found
 
     def _is_empty_between(self, line: int, values: Floats) -> Bools:
-        """Whether each gap between people is wide, or one in which the line goes off on its own and comes
-        back.
-        """
+        """Whether each gap between people is wide, or one in which the line strays and comes back."""
         if len(values) <= 2 * _FEW_VALUES:
             return np.zeros(max(len(values) - 1, 0), dtype=bool)  # a number that only comes in steps
         empty, order = np.diff(values) > np.ptp(self.values) / 5, np.argsort(self.values)

@@ -37,8 +37,7 @@ def refuse_derived(model: Model, chosen: Collection[str], varying: Collection[st
         moved, other, fact, forms = ties[0]
         raise DerivedError(
             f"Can't set {moved!r} while {other!r} stays put, because {fact}. Write it in the formula "
-            "instead, "
-            f"as in {forms}, so that the two move together."
+            f"instead, as in {forms}, so that the two move together."
             + (f" Or leave it out with update(fit, {' - '.join(['. ~ .', *gone])!r})." if gone else "")
         )
 

@@ -40,9 +40,10 @@ def chance_below_four_fifths(counts: Floats, sizes: Floats, eligible: Bools) -> 
     )
     edges = np.unique(np.clip(betaincinv(*shapes, levels), 1e-12, 1 - 1e-12).round(13))
     top, prior = (edges[1:] + edges[:-1])[:, None] / 2, betainc(_JEFFREYS, _JEFFREYS, edges)
-    # The more groups there are, the more of them are expected to be level: 1 pair in 7, if there are only
-    # two.
-    share_lower = np.linspace(0.025, 0.975, 20)[:, None, None] ** (min(len(sizes) - 1, 6) / 6)
+    # Before the data, two large groups are level one time in seven. More groups, or small ones, more often
+    # are.
+    power = np.where(sizes >= STANDARD_PEOPLE, min(len(sizes) - 1, 6) / 6, 1)
+    share_lower = np.linspace(0.025, 0.975, 20)[:, None, None] ** power
     below = betainc(yes, no, top)
     with np.errstate(divide="ignore"):
         at_top = np.log1p(-share_lower) + xlogy(counts, top) + xlog1py(sizes - counts, -top)

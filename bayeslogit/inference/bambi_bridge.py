@@ -33,9 +33,7 @@ _RESERVED = ("p", "n", "offset", "trials", "exposure", "True", "False", "None", 
 
 
 class Bridge(NamedTuple):
-    """The model, with bambi's name for each coefficient and each group term, and how its columns
-    were centred.
-    """
+    """The model, bambi's name for each coefficient and each group term, and how its columns were centred."""
 
     model: Any
     coefficients: list[str]

@@ -41,7 +41,7 @@ def automatic_caveats(population: Population, *variables: str, along: str | None
         *_untested_subgroups(population),
         *(f"This is an extrapolation: {phrase}." for phrase in beyond),
         *([] if beyond else _unseen_combinations(population, along)),
-        *(text for name, values in compared.items() for text in _uneven_spread(model, name, values)),
+        *(text for name in variables[:1] for text in _uneven_spread(model, name, compared[name])),
     ]
 
 
@@ -67,8 +67,7 @@ def _few_events(model: Model, compared: dict[str, list[Any]]) -> Iterator[str]:
     if found:
         yield (
             f"There are few events to go on ({joined(found, 4)}), so the result leans on the priors and "
-            "could "
-            "move with more data."
+            "could move with more data."
         )
 
 

@@ -137,8 +137,7 @@ def predict_count(
     if outside:
         caveats.append(
             f"The model doesn't use {joined([variable_label(fit.model, name) for name in outside])}, so "
-            "these "
-            "groups differ only as far as their other predictors do."
+            "these groups differ only as far as their other predictors do."
         )
     note = prose(f"{level_name(width)} interval.", sentence(whom(fit.model, newdata is None)), flaw, *caveats)
     return Count(

@@ -31,9 +31,10 @@ from bayeslogit.model.levels import Levels, key_of
 from bayeslogit.model.model import Model
 from bayeslogit.model.outcome import Outcome
 from bayeslogit.present.caveats import automatic_caveats, fit_caveats
-from bayeslogit.present.wording import INTERVAL, decimals_to_add_up, prose, sentence, side_by_side
+from bayeslogit.present.equity_sentences import group_sentences, with_ends
+from bayeslogit.present.wording import INTERVAL, prose, sentence
 from bayeslogit.results import Result
-from bayeslogit.words import capitalised, counted, decimals_for, joined, level_name, percent, share
+from bayeslogit.words import counted, joined, level_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -69,7 +70,7 @@ class ImpactRatio(Result):
         table = self._table.drop(index=[self.reference])
         labels = [f"{value_label(group)} (n = {size:,.0f})" for group, size in table["n"].items()]
         rows = [
-            table[_columns(f"{kind}_ratio")]
+            table[with_ends(f"{kind}_ratio")]
             .set_axis(INTERVAL, axis=1)
             .assign(label=labels, series=kind.title())
             for kind in ("raw", "adjusted")
@@ -87,10 +88,6 @@ class ImpactRatio(Result):
             xlabel="Ratio of rates",
             marks=marks,
         )
-
-
-def _columns(name: str) -> list[str]:
-    return [name, f"{name}.lower", f"{name}.upper"]
 
 
 def withheld_note(count: int, min_n: int) -> str:
@@ -163,8 +160,7 @@ def impact_ratio(
     if not 2 <= len(groups) <= len(everyone) <= _MOST_GROUPS:
         raise BayesLogitError(
             f"{variable!r} has {len(everyone):,} values, of which {len(groups):,} have {min_n} or more "
-            "people; "
-            f"it needs 2 to {_MOST_GROUPS} such groups. Band it, or use group_rates() for teams."
+            f"people; it needs 2 to {_MOST_GROUPS} such groups. Band it, or use group_rates() for teams."
         )
     values, sizes = groups.index.tolist(), groups["n"].to_numpy()
     counts = groups["events"].to_numpy() if wanted else sizes - groups["events"].to_numpy()
@@ -202,7 +198,7 @@ def impact_ratio(
         withheld,
         flaw,
     )
-    lines = [opening, *_sentences(table, base, standard, adjusted.conditions, width)]
+    lines = [opening, *group_sentences(table, base, standard, adjusted.conditions, width)]
     troubled = [value_label(value) for value, note in zip(values, adjusted.notes, strict=True) if note]
     note = prose(
         sentence(adjusted.conditions and f"adjusted: {adjusted.conditions}"),
@@ -297,72 +293,5 @@ def _compared(
             summary[:, 1:] = np.column_stack([np.fmin(summary[:, 1], seen), np.fmax(summary[:, 2], seen)])
         elif name == "ratio":
             summary[:, 0] = views(rates.mean(axis=1))[name]
-        columns.update(zip(_columns(f"{kind}_{name}"), summary.T, strict=True))
+        columns.update(zip(with_ends(f"{kind}_{name}"), summary.T, strict=True))
     return columns
-
-
-def _sentences(table: pd.DataFrame, base: int, standard: int, conditions: str, width: float) -> list[str]:
-    """A line for each group but the reference, which gets one only if another group sets the standard."""
-    lines, reference, said = [], table.iloc[base], set()
-    for place in range(len(table)):
-        row, parts = table.iloc[place], []
-        if place != base:
-            decimals = decimals_for(row["raw_rate"], reference["raw_rate"])
-            parts.append(
-                f"the raw rate is {_raw(row, decimals)} against {_raw(reference, decimals)}, "
-                f"{_ratio(row, 'raw', width)}."
-            )
-        if place != standard:
-            measured = (
-                f"its raw rate is {row['share_of_highest']:.2f} of the highest."
-                if base != standard and np.isfinite(row["share_of_highest"])
-                else ""
-            )
-            parts += [
-                capitalised(measured) if parts else measured,
-                _four_fifths(row),
-            ]
-        if place != base and np.isfinite(row["adjusted_gap"]):
-            rates = np.array([row["adjusted_rate"], reference["adjusted_rate"]])
-            summary = row[_columns("adjusted_gap")].to_numpy(float)
-            one, other, gap = side_by_side(
-                rates, summary, decimals_to_add_up(rates[None], summary[None]), width
-            )
-            parts.append(
-                sentence(
-                    conditions,
-                    f"the adjusted rate is {one} against {other}, {_ratio(row, 'adjusted', width)}: {gap}",
-                )
-            )
-        elif place != base:
-            parts.append("The adjusted rate is left blank.")
-        if place != base and row["note"] not in said:
-            said.add(row["note"])
-            parts.append(row["note"])
-        lines += [f"{value_label(row.name)}: {prose(*parts)}"] if parts else []
-    return lines
-
-
-def _four_fifths(row: pd.Series) -> str:
-    chance = (
-        "Allowing that groups may truly be level, and one highest only by luck, the chance that its true "
-        "rate is "
-        f"below four fifths of the highest is {share(row['p_below_four_fifths'])}."
-    )
-    if row["below_four_fifths"]:
-        return f"It is probably below four fifths. {chance}"
-    if row["share_of_highest"] < FOUR_FIFTHS:
-        return f"As observed it is below four fifths, but these numbers don't settle it. {chance}"
-    return chance
-
-
-def _raw(group: pd.Series, decimals: int) -> str:
-    counts = f"{group['favourable']:,.0f} of {group['n']:,.0f}"
-    return f"{percent(group['raw_rate'], decimals)} ({counts})" if 0 < group["raw_rate"] < 1 else counts
-
-
-def _ratio(row: pd.Series, kind: str, width: float) -> str:
-    middle, low, high = row[_columns(f"{kind}_ratio")]
-    if not np.isfinite(middle):
-        return "so there is no ratio"
-    return f"a ratio of {middle:.2f} ({level_name(width)} interval {low:.2f} to {high:.2f})"

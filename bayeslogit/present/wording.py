@@ -75,8 +75,7 @@ def labels_by_column(labels: Any, columns: Mapping[str, Iterable[Any]], main: st
         if len(owners) > 1 and main not in owners:
             raise BayesLogitError(
                 f"{key!r} is a value of both {owners[0]!r} and {owners[1]!r}, so say whose label it is, as "
-                "in "
-                f"labels={{{owners[0]!r}: {{{key!r}: {label!r}}}}}."
+                f"in labels={{{owners[0]!r}: {{{key!r}: {label!r}}}}}."
             )
         for name in [main] if main in owners else owners:
             found[name][levels[name].values[levels[name].position(key)]] = str(label)
@@ -152,9 +151,7 @@ def gap_words(summary: Floats, decimals: int, width: float, noun: str = "gap") -
 def between_gaps(
     names: tuple[str, str], gaps: tuple[float, float], summary: Floats, decimals: int, width: float
 ) -> str:
-    """How two gaps differ, given the first less the second. A gap further from zero is wider, whatever its
-    sign.
-    """
+    """How two gaps differ, given the first less the second. The wider one is further from zero."""
     same_way = gaps[0] * gaps[1] > 0
     if summary[0] < 0:
         summary = -summary[[0, 2, 1]]

@@ -187,6 +187,17 @@ def test_person_period_rows_are_not_copies_and_get_no_group_mean():
         assert bl.mend(fit) is fit
 
 
+def test_people_who_leave_and_come_back_get_no_group_mean():
+    """A leaver's average year is early because they left. Nothing here changes with the year."""
+    rng = np.random.default_rng(0)
+    panel = bl.expand_grid(person=range(500), year=range(8)).assign(y=rng.random(4000) < 0.25)
+    away = panel.groupby("person").y.transform(lambda y: y.shift(fill_value=False).cumsum())
+    returns = (rng.random(500) < 0.15)[panel.person]
+    rows = panel[(away == 0) | returns]
+    fit = bl.brm("y ~ year + (1 | person)", rows, prior=bl.prior("normal(0, 0.3)", "sd"), seed=1, refresh=0)
+    assert rows.groupby("person").y.sum().max() > 1 and "group_mean" not in bl.mend(fit, refresh=0).formula
+
+
 @pytest.mark.parametrize("name", ["AER/SwissLabor", "carData/CES11", "carData/TitanicSurvival", "lme4/cbpp"])
 def test_on_public_data_each_refusal_leads_to_a_sentence(name):
     steps = refusals.one_study(name)

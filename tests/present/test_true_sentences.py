@@ -185,7 +185,10 @@ def test_the_chance_below_four_fifths_agrees_with_importance_sampling():
         1_000_000,
     )
     law, eligible = stats.beta(0.5, 0.5), np.array([True, True, False])
-    top, lower = law.rvs((count, 1), rng), rng.random((count, 3)) < rng.beta(3, 1, (count, 1))
+    top, lower = (
+        law.rvs((count, 1), rng),
+        rng.random((count, 3)) < rng.random((count, 1)) ** [1 / 3, 1 / 3, 1],
+    )
     rates = np.where(lower, np.sin(rng.random((count, 3)) * np.arcsin(top**0.5)) ** 2, top)
     weights = (rates**counts * (1 - rates) ** (sizes - counts)).prod(axis=1) * ~lower[:, eligible].all(axis=1)
     assert chance_below_four_fifths(counts, sizes, eligible) == pytest.approx(
@@ -203,6 +206,7 @@ def test_four_fifths_seldom_cries_wolf_and_sees_a_real_gap():
             ]
         )
 
+    assert flagged(0.35, [600, 6]) <= 0.05
     assert flagged(0.3, [600, 200, 60, 20, 10, 6]) <= 0.05 and flagged([0.4, 0.6], [300, 300]) >= 0.8
 
 
