@@ -143,7 +143,7 @@ class Patterns:
         return Pattern(np.maximum(1 - np.abs(line - np.arange(len(knots))[:, None]), 0))
 
     def _ends_with_its_outcome(self, groups: Ints) -> bool:
-        """Whether a group's rows stop when the outcome comes, as a leaver's do. Its mix then gives that away."""
+        """Whether a group's rows stop at the outcome, as a leaver's do, so that its mix gives it away."""
         model = self.model
         events, others = model.response.events, model.people - model.response.events
         if min(np.bincount(groups, counts).max() for counts in (events, others)) <= 1:
