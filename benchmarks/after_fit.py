@@ -3,6 +3,8 @@
 python -m benchmarks.after_fit promotion [all]
 """
 
+import contextlib
+import io
 import json
 import sys
 import tempfile
@@ -28,7 +30,7 @@ def one_pass(fit):
 def targeted(fit, x, compare):
     return {
         "pass": lambda: one_pass(fit),
-        "headline": lambda: bl.headline(fit, x, 1, 0),
+        "headline": lambda: bl.headline(fit, x, 1, 0, force=True),
         "plot_probability": lambda: bl.plot_probability(fit, x, compare=compare),
         "pp_check": lambda: bl.pp_check(fit),
         "loo": lambda: bl.loo(fit),
@@ -90,6 +92,7 @@ def the_rest(workload, fit, x, folder):
         (bl.crossover, fit, x),
         (bl.classification, fit),
         (bl.report, fit, x, 1, 0),
+        (bl.mend, fit),
         (bl.save, fit, folder / "fit.nc"),
         (bl.load, folder / "fit.nc"),
         (bl.ranef, grouped),
@@ -119,7 +122,8 @@ def measure(fit, work):
     times = []
     while len(times) < 2 and sum(times) < 1:
         fit.remembered.clear()
-        times.append(timed(work)[0])
+        with contextlib.redirect_stdout(io.StringIO()):
+            times.append(timed(work)[0])
         pyplot.close("all")
     return min(times)
 

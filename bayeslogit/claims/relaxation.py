@@ -41,12 +41,9 @@ class Relaxation:
         start, findings = Draft.of(fit), [item for item in misfit_of(fit).failures if item.names]
         if len(findings) > _MOST_TERMS:
             findings = sorted(findings, key=lambda item: not set(item.names) & set(about))[:_MOST_TERMS]
-        draft, parts = start, []
-        for finding in findings:
-            change = partial(Draft.answering, finding=finding)
-            if (changed := change(draft)) != draft and _can_fit(fit, changed):
-                parts.append(Part(finding, change, joined(change(start).added_since(start))))
-                draft = changed
+        draft, parts = _answers(start, findings, lambda _: True)
+        if parts and not _can_fit(fit, draft):
+            draft, parts = _answers(start, findings, partial(_can_fit, fit))
         # Where groups differ, a varying effect answers it better than a term for each.
         varying = [set(part.finding.names) for part in parts if part.finding.kind == "varies"]
         if subgroups and set(subgroups.finding.names) not in varying:
@@ -85,6 +82,18 @@ class Relaxation:
             )
 
         return compute() if outside else fit.remember(("relaxed", draft.text, inflation), compute)
+
+
+def _answers(
+    start: Draft, findings: list[Finding], allowed: Callable[[Draft], bool]
+) -> tuple[Draft, list[Part]]:
+    draft, parts = start, []
+    for finding in findings:
+        change = partial(Draft.answering, finding=finding)
+        if (changed := change(draft)) != draft and allowed(changed):
+            parts.append(Part(finding, change, joined(change(start).added_since(start))))
+            draft = changed
+    return draft, parts
 
 
 def _can_fit(fit: Fit, draft: Draft) -> bool:
