@@ -19,4 +19,9 @@ def run(path):
 
 if __name__ == "__main__":
     for path in NOTEBOOKS:
-        nbformat.write(run(path), path)
+        notebook = run(path)
+        for cell in notebook.cells:
+            if cell.cell_type == "code":
+                # Whether a progress bar shows depends on the machine's speed.
+                cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+        nbformat.write(notebook, path)

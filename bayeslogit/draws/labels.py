@@ -35,9 +35,10 @@ def whom(model: Model, is_fitted: bool = True) -> str:
     used = model.people.sum() if are_counts else len(model.data)
     lost: float = rows.dropped if rows.incomplete is None else len(rows.incomplete)
     if model.formula.counts and are_counts and lost:
-        # A row whose count is unknown stands for at least one person.
-        known = model.rows.with_known_outcome(model.formula, model.outcome)[0]
-        lost = max(rows.dropped_events + rows.dropped_others + lost - len(known), 0)
+        # A row whose count is unknown stands for at least one person. Format 1 doesn't say which those are.
+        counted = rows.dropped_events + rows.dropped_others
+        known = len(rows.with_known_outcome(model.formula, model.outcome)[0])
+        lost = max(counted, lost) if rows.incomplete is None else counted + lost - known
     if lost <= 0.02 * (used + lost):
         return ""
     return (

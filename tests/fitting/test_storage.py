@@ -131,6 +131,7 @@ def test_format_1_keeps_its_own_priors_when_saved_again(tmp_path):
     for fit in (old, bl.load(tmp_path / "fit.nc")):
         assert bl.fitted(fit)["Estimate"].tolist() == pytest.approx(expected["fitted"], rel=1e-9)
         assert bl.prior_summary(fit)["prior"].tolist() == expected["priors"]
+        assert "the 360 of 400 with" in str(bl.headline(fit, "gender", "Woman", "Man", force=True))
         # This refits, so it shows that the priors still mean what they did.
         assert bl.kfold(fit, 3, seed=1).elpd_kfold == pytest.approx(expected["elpd_kfold"], abs=0.5)
         assert "Raw rates are of complete records" in str(
