@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayeslogit import limits
 from bayeslogit.arrays import weighted_quantiles, weighted_sd
 from bayeslogit.checks.lumps import Lumps
 from bayeslogit.checks.misfit import Finding
@@ -146,7 +145,7 @@ class Draft:
         if distinct <= FEW_VALUES:
             return self._swapped(atoms, parse(f"poly({x}, {distinct - 1})"))
         widest = max((basis_settings(atom)[0] for atom in atoms if atom.is_call("bs", "poly")), default=0)
-        df = min(max(_FIRST_DF, widest + 3 * (widest > 3)), _MOST_DF, limits.BASIS_COLUMNS, distinct - 1)
+        df = min(max(_FIRST_DF, widest + 3 * (widest > 3)), _MOST_DF, distinct - 1)
         if df <= widest:
             return self
         low, middle, high = weighted_quantiles(values, model.people, [0.005, 0.5, 0.995])

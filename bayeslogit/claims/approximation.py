@@ -54,8 +54,10 @@ def priors_for(fit: Fit, model: Model) -> tuple[Prior, ...]:
     if any(stated.class_ == "b" and not stated.coef for stated in priors):
         carried = set(renamed.values())
         priors += [
-            Prior(f"normal(0, {2.5 / item.target.unit:.3g})", coef=item.target.coef)
-            for item in assign_priors(model.targets, priors)
+            Prior(default.distribution.spell(3), coef=item.target.coef)
+            for item, default in zip(
+                assign_priors(model.targets, priors), assign_priors(model.targets, ()), strict=True
+            )
             if item.target.class_ == "b"
             and item.target.coef not in carried
             and item.stated

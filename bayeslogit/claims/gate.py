@@ -51,11 +51,16 @@ class Doubt:
     def __str__(self) -> str:
         return f"{self.fact} {self.step}."
 
+    @property
+    def warning(self) -> str:
+        """What a result that is given anyway must carry."""
+        return f"Don't rely on this. {self.fact}"
+
     def raise_unless(self, force: bool) -> str:
         """Refuse; with ``force``, return the warning that the sentence must carry."""
         if not force:
             raise BayesLogitError(f"{self} Or pass force=True to get the result with this caveat in it.")
-        return f" Don't rely on this. {self.fact}"
+        return f" {self.warning}"
 
 
 def flaw_in(fit: Fit) -> Doubt | None:

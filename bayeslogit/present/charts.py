@@ -11,7 +11,7 @@ import pandas as pd
 
 from bayeslogit.arguments import proportion
 from bayeslogit.arrays import Bools, Floats, mean_and_interval, median_and_interval, weighted_quantiles
-from bayeslogit.claims.gate import Doubt, Number, doubts_about, flaw_in, refuse_any
+from bayeslogit.claims.gate import Doubt, Number, doubts_about, flaw_in, worst
 from bayeslogit.claims.subgroups import differing_subgroups
 from bayeslogit.draws.curves import Curves, find_curves
 from bayeslogit.draws.labels import setting_label, variable_label, whom
@@ -154,12 +154,11 @@ def chart_of(
         "solid": dict(zip(names, map(units.shown, curves.stretches), strict=True)) if numeric else {},
         "log": numeric and _is_skewed(curves, units),
     }
-    warning = (
-        _warning(population.request.fit)
-        or refuse_any(
-            curve_doubts(curves, units, names, lambda *_: curves.peopled.ravel()), force=True
-        ).strip()
-    )
+    warning = _warning(population.request.fit)
+    if not warning and (
+        doubt := worst(curve_doubts(curves, units, names, lambda *_: curves.peopled.ravel()))
+    ):
+        warning = doubt.warning
     return Chart(
         table.sort_values("x", kind="stable") if numeric else table,
         note,
@@ -197,7 +196,7 @@ def _warning(fit: Fit) -> str:
         return "THIS SHOWS THE PRIOR ONLY, NOT THE DATA."
     if not fit.diagnostics.ok:
         return "DON'T RELY ON THIS: THE FIT HAS NOT CONVERGED."
-    return flaw.raise_unless(True).strip() if (flaw := flaw_in(fit)) else ""
+    return flaw.warning if (flaw := flaw_in(fit)) else ""
 
 
 def _is_skewed(curves: Curves, units: Units) -> bool:

@@ -124,7 +124,7 @@ def predict_count(
             if row in doubts and not force
             else claim(summary[row]).format(f" of {sizes[row]:,.0f}")
         )
-        why = "" if row not in doubts else doubts[row].raise_unless(force) if force else str(doubts[row])
+        why = "" if row not in doubts else doubts[row].warning if force else str(doubts[row])
         lines += [prose(f"{capitalised(names[row])}: {given}.", why)] if sizes[row] else []
     caveats = fit_caveats(fit.model)
     if doubts and len(groups.columns):

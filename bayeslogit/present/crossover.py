@@ -122,8 +122,7 @@ def crossover(
             ]
             claims.append(
                 f"{direction} past {target} at {units.label} {amount_within(middle, span)} "
-                f"({level_name(width)} interval "
-                f"{ends[0]} to {ends[1]}"
+                f"({level_name(width)} interval {ends[0]} to {ends[1]}"
                 + (")" if within >= width else f"; the chance that it does so at all is {share(within)})")
             )
         if not found:

@@ -184,9 +184,11 @@ def impact_ratio(
     table = pd.DataFrame(columns | _compared("adjusted", adjusted.rates, base, width), groups.index)
     table["note"] = adjusted.notes
 
-    withheld, caveats = withheld_note(len(everyone) - len(groups), min_n), adjusted.caveats
+    hidden = len(everyone) - len(groups)
+    withheld, caveats = withheld_note(hidden, min_n), list(adjusted.caveats)
     if model.formula.offsets:
         caveats.append("The raw rates mix different lengths of exposure; the adjusted ones do not.")
+    caveats.append(_NO_VERDICT)
     good = model.outcome.phrase if wanted else f"anything but {model.outcome.phrase}"
     highest = "the highest rate" + (
         " of the groups large enough to set the standard" if rates.max() > rates[standard] else ""
@@ -207,9 +209,8 @@ def impact_ratio(
         withheld,
         f"The model can't carry an adjusted figure for {joined(troubled)}." if troubled else "",
         flaw,
-        *(caveats := [*caveats, _NO_VERDICT]),
+        *caveats,
     )
-    hidden = len(everyone) - len(groups)
     return ImpactRatio(
         "\n".join([*lines, *caveats]), table, values[base], values[standard], hidden, tuple(caveats), note
     )
@@ -259,7 +260,7 @@ def _adjusted(
     shared = doubts.get(len(rows) + int(np.flatnonzero(rows == base)[0]))
     for place, row in enumerate(rows):
         if doubt := doubts.get(place) or doubts.get(len(rows) + place) or shared:
-            notes[row] = doubt.raise_unless(force).strip() if force else str(doubt)
+            notes[row] = doubt.warning if force else str(doubt)
             rates[row] = rates[row] if force else np.nan
     return _Adjusted(rates, notes, population.conditions(variable), automatic_caveats(population, variable))
 

@@ -61,8 +61,7 @@ def group_sentences(
 def _four_fifths(row: pd.Series) -> str:
     chance = (
         "Allowing that groups may truly be level, and one highest only by luck, the chance that its true "
-        "rate is "
-        f"below four fifths of the highest is {share(row['p_below_four_fifths'])}."
+        f"rate is below four fifths of the highest is {share(row['p_below_four_fifths'])}."
     )
     if row["below_four_fifths"]:
         return f"It is probably below four fifths. {chance}"

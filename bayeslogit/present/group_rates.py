@@ -121,13 +121,11 @@ def group_rates(
     if doubts and (force or len(doubts) == len(shown)):
         flaw += refuse_any(doubts, force)
     everyone["note"] = [str(doubts.get(row, "")) for row in range(len(shown))]
-    blank = pd.concat([everyone.iloc[[] if force else list(doubts)], unmodelled])
+    refused = [] if force else list(doubts)
+    blank = pd.concat([everyone.iloc[refused], unmodelled])
     # A blank group still has its place among the others.
-    ranks = np.delete(_ranks(rates, shown), [] if force else list(doubts), axis=0)
-    table, shown = (
-        everyone.drop(blank.index, errors="ignore"),
-        np.delete(shown, [] if force else list(doubts)),
-    )
+    ranks = np.delete(_ranks(rates, shown), refused, axis=0)
+    table, shown = everyone.drop(everyone.index[refused]), np.delete(shown, refused)
     parts = [
         np.column_stack(
             [

@@ -109,9 +109,7 @@ def factor_swings(
     notes = {swing.name: "allowing for chance" * swing.pooled for swing in found}
     doubts = {swing.name: doubt for swing in found if (doubt := _doubt(fit, swing))}
     if force:
-        notes |= {
-            name: prose(sentence(notes[name]), doubt.raise_unless(force)) for name, doubt in doubts.items()
-        }
+        notes |= {name: prose(sentence(notes[name]), doubt.warning) for name, doubt in doubts.items()}
     else:
         blank |= {name: str(doubt) for name, doubt in doubts.items()}
     if not (found := [swing for swing in found if swing.name not in blank]):

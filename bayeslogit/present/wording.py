@@ -133,11 +133,16 @@ def side_by_side(chances: Floats, gap: Floats, decimals: int, width: float) -> t
     return percent(first, decimals), percent(second, decimals), gap_words(adding_up, decimals, width)
 
 
+def _figures(summary: Floats, decimals: int, width: float) -> tuple[str, str, str, str, str]:
+    """A difference and its ends in points, without signs; its unit; and the name of its interval."""
+    size, low, high = (points(abs(value), _decimals_of(summary, decimals)) for value in summary)
+    return size, low, high, f"percentage point{'' if size == '1' else 's'}", f"{level_name(width)} interval"
+
+
 def gap_words(summary: Floats, decimals: int, width: float, noun: str = "gap") -> str:
     """A difference in points with its interval. Below zero it says "lower", which a minus sign can hide."""
-    (estimate, lower, upper), decimals = summary, _decimals_of(summary, decimals)
-    size, low, high = (points(abs(value), decimals) for value in summary)
-    unit, interval = f"percentage point{'' if size == '1' else 's'}", f"{level_name(width)} interval"
+    estimate, lower, upper = summary
+    size, low, high, unit, interval = _figures(summary, decimals, width)
     if lower > 0:
         return f"a {noun} of {size} {unit} ({interval} {low} to {high})"
     if upper < 0:
@@ -155,9 +160,7 @@ def between_gaps(
     same_way = gaps[0] * gaps[1] > 0
     if summary[0] < 0:
         summary = -summary[[0, 2, 1]]
-    decimals = _decimals_of(summary, decimals)
-    size, low, high = (points(abs(value), decimals) for value in summary)
-    unit, interval = f"percentage point{'' if size == '1' else 's'}", f"{level_name(width)} interval"
+    size, low, high, unit, interval = _figures(summary, decimals, width)
     if same_way:
         wide, narrow = names if abs(gaps[0]) > abs(gaps[1]) else names[::-1]
         claim, unsettled = (
