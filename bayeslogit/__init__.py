@@ -11,12 +11,15 @@ from bayeslogit.checks.prior_predictive import prior_predictive
 from bayeslogit.checks.r_squared import bayes_R2
 from bayeslogit.checks.sensitivity import prior_sensitivity
 from bayeslogit.claims.mend import mend
-from bayeslogit.draws.averaging import average_epred_draws
-from bayeslogit.draws.comparisons import compare_levels
-from bayeslogit.draws.hypothesis import hypothesis
-from bayeslogit.draws.intervals import mean_qi, median_hdi, median_qi
-from bayeslogit.draws.odds_ratios import odds_ratios
-from bayeslogit.draws.posterior import (
+from bayeslogit.data.frames import expand_grid, factor, scale
+from bayeslogit.errors import BayesLogitError, BayesLogitWarning
+from bayeslogit.families.binomial import bernoulli, binomial
+from bayeslogit.fitting.brm import brm, get_prior, prior_summary, to_bambi, update
+from bayeslogit.fitting.coefficients import VarCorr, coef, fixef, nobs, ranef, summary
+from bayeslogit.fitting.fit import Fit
+from bayeslogit.fitting.glm import glm
+from bayeslogit.fitting.storage import load, save
+from bayeslogit.predictions.posterior import (
     fitted,
     log_lik,
     posterior_epred,
@@ -24,22 +27,6 @@ from bayeslogit.draws.posterior import (
     posterior_predict,
     predict,
 )
-from bayeslogit.draws.tidy import (
-    add_epred_draws,
-    add_linpred_draws,
-    add_predicted_draws,
-    as_draws_df,
-    gather_draws,
-    spread_draws,
-)
-from bayeslogit.errors import BayesLogitError, BayesLogitWarning
-from bayeslogit.fitting.brm import brm, get_prior, prior_summary, to_bambi, update
-from bayeslogit.fitting.coefficients import VarCorr, coef, fixef, nobs, ranef, summary
-from bayeslogit.fitting.fit import Fit
-from bayeslogit.fitting.glm import glm
-from bayeslogit.fitting.storage import load, save
-from bayeslogit.model.frames import expand_grid, factor, scale
-from bayeslogit.model.links import bernoulli, binomial
 from bayeslogit.present.charts import plot_odds_ratios, plot_probability
 from bayeslogit.present.classification import classification
 from bayeslogit.present.conditional_effects import conditional_effects
@@ -48,11 +35,24 @@ from bayeslogit.present.crossover import crossover
 from bayeslogit.present.equity import impact_ratio
 from bayeslogit.present.group_rates import group_rates
 from bayeslogit.present.headline import Headline, headline, plot_gap
+from bayeslogit.present.hypothesis import hypothesis
+from bayeslogit.present.odds_ratios import odds_ratios
 from bayeslogit.present.report import report
 from bayeslogit.present.swings import factor_swings
 from bayeslogit.priors.elicitation import prior_from_odds_ratio, prior_from_rate
 from bayeslogit.priors.stated import Prior, prior
 from bayeslogit.scales import apply_odds_ratio, odds, plogis, qlogis
+from bayeslogit.tidy.averages import average_epred_draws
+from bayeslogit.tidy.comparisons import compare_levels
+from bayeslogit.tidy.draws import (
+    add_epred_draws,
+    add_linpred_draws,
+    add_predicted_draws,
+    as_draws_df,
+    gather_draws,
+    spread_draws,
+)
+from bayeslogit.tidy.intervals import mean_qi, median_hdi, median_qi
 
 __version__ = "0.1.0"
 

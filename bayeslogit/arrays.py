@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-# NumPy's stubs track precision so finely that mixing single and double would need casts throughout.
-type Floats = NDArray[Any]
-type Ints = NDArray[Any]
+# Single and double precision mix freely, so precision is left open.
+type Floats = NDArray[np.floating[Any]]
+type Ints = NDArray[np.integer[Any]]
 type Bools = NDArray[np.bool_]
 
 
@@ -60,14 +60,14 @@ def weighted_sd(values: Floats, weights: Floats) -> float:
     """The sample standard deviation of the data with each value repeated by its weight."""
     counts = as_counts(weights)
     centred = values - np.average(values, weights=counts)
-    return float(np.sqrt(counts @ centred**2 / max(counts.sum() - 1, 1)))
+    return float(np.sqrt(counts @ centred**2 / max(float(counts.sum()) - 1, 1)))
 
 
 def weighted_quantiles(values: Floats, weights: Floats, levels: Any) -> Floats:
     """Type-7 quantiles of the data with each value repeated by its weight."""
     order = np.argsort(values)
     order = order[weights[order] > 0]
-    counts = weights[order] / min(1.0, weights[order].min())
+    counts = weights[order] / min(1.0, float(weights[order].min()))
     ends = np.cumsum(counts)
     positions = np.column_stack([ends - counts, ends - 1]).ravel()
     return np.interp(np.asarray(levels) * (ends[-1] - 1), positions, np.repeat(values[order], 2))

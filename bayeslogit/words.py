@@ -5,6 +5,10 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import SupportsFloat
 
+# Any letter of any script, with its combining marks, plus digits, "_" and ".".
+NAME_CHARACTER = r"[^\s!-\-/:-@\[-^`{-~]"
+_PLAIN_NAME = re.compile(rf"(?!\.?[0-9]|\.$){NAME_CHARACTER}+")
+
 
 def decimals_for(*probabilities: float) -> int:
     """Decimals of a percentage: none for ordinary rates, more where all are near 0% or 100%."""
@@ -88,6 +92,11 @@ def kept_apart(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
         used.add(unique)
         result.append(unique)
     return result
+
+
+def quote_name(name: str) -> str:
+    """A column's name as a formula must spell it."""
+    return name if _PLAIN_NAME.fullmatch(name) else "`" + name.replace("`", "``") + "`"
 
 
 def readable(column: str) -> str:

@@ -15,7 +15,7 @@ import matplotlib
 import numpy as np
 
 import bayeslogit as bl
-from bayeslogit.draws.prediction import Request
+from bayeslogit.predictions.prediction import Request
 from benchmarks.fits import our_fit, peak_gib, timed
 from benchmarks.workloads import load
 
@@ -121,7 +121,7 @@ def measure(fit, work):
 
     times = []
     while len(times) < 2 and sum(times) < 1:
-        fit.remembered.clear()
+        fit._answers.clear()
         with contextlib.redirect_stdout(io.StringIO()):
             times.append(timed(work)[0])
         pyplot.close("all")

@@ -47,10 +47,10 @@ def bayeslogit(name, workload):
             {"seconds": seconds, "ess": ess, "sampler": fit.diagnostics.sampler, "ok": fit.diagnostics.ok}
         )
         # Packages name and order coefficients differently, so means are compared in sorted order.
-        order = np.argsort(fit.draws.coefficients.mean(axis=0))
+        order = np.argsort(fit.draws.of(fit.model.design.coefficients).mean(axis=0))
         means, sds = (
-            fit.draws.coefficients.mean(axis=0)[order].tolist(),
-            fit.draws.coefficients.std(axis=0)[order].tolist(),
+            fit.draws.of(fit.model.design.coefficients).mean(axis=0)[order].tolist(),
+            fit.draws.of(fit.model.design.coefficients).std(axis=0)[order].tolist(),
         )
         del fit
     refits = sorted(runs[1:] or runs, key=lambda run: run["ess"] / run["seconds"])

@@ -86,7 +86,7 @@ if __name__ == "__main__":
         for sampler, found in errors.items():
             sample = sample_with([sampler], "y ~ x", data, priors, seed)
             if sample and sample.diagnostics.ok:
-                found.append(worst_error(sample.draws.coefficients[:, 1], truth))
+                found.append(worst_error(sample.draws.values["b_x"], truth))
                 if found[-1] > 4:
                     print(
                         f"Miss: seed {seed}, {sampler}, {slope_prior}, {found[-1]:.1f} errors",

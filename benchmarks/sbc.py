@@ -54,10 +54,15 @@ def one_data_set(sampler, groups, seed, broken):
         draws=400 if sampler == "NUTS" else 250,
         repeats=2 if broken else 1,
     )
-    draws, truth = sample.draws.coefficients, [intercept, *slopes]
+    draws, truth = (
+        np.column_stack([sample.draws.values[n] for n in ("b_Intercept", "b_x", "b_dTRUE")]),
+        [intercept, *slopes],
+    )
     if groups:
         draws, truth = (
-            np.column_stack([draws, sample.draws.sds, sample.draws.effects[0][0, 0]]),
+            np.column_stack(
+                [draws, sample.draws.values["sd_g__Intercept"], sample.draws.effects["(Intercept | g)"][0, 0]]
+            ),
             [*truth, sd, effects[0]],
         )
     thinned = draws[np.linspace(0, len(draws) - 1, KEPT).astype(int)]

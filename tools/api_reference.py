@@ -8,10 +8,10 @@ import bayeslogit as bl
 
 TARGET = Path(__file__).parents[1] / "docs" / "api.md"
 SECTIONS = {
-    "Scales and data": ("scales", "model.frames", "datasets"),
+    "Scales and data": ("scales", "data", "datasets"),
     "Priors": ("priors",),
-    "Fitting and reading a fit": ("model.links", "fitting"),
-    "Predictions and tidy draws": ("draws",),
+    "Fitting and reading a fit": ("families", "fitting"),
+    "Predictions and tidy draws": ("predictions", "tidy"),
     "Checks": ("checks", "claims"),
     "Decisions and presenting": ("present",),
     "Problems": ("errors",),

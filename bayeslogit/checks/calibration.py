@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,8 @@ from scipy.special import bdtr, bdtrc, logit, ndtr
 from bayeslogit.arguments import proportion, whole_number
 from bayeslogit.arrays import Floats, weighted_quantiles
 from bayeslogit.checks.held_out import held_out
-from bayeslogit.draws.prediction import Request
 from bayeslogit.fitting.fit import Fit, as_posterior
+from bayeslogit.predictions.prediction import Options, Request
 from bayeslogit.results import Verdict
 from bayeslogit.words import level_name, percent
 
@@ -48,8 +48,7 @@ def calibration(
     *,
     bins: int = 10,
     width: float = 0.95,
-    seed: int | None = None,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> Calibration:
     """Sort people by predicted chance, and compare each bin's prediction with what happened.
 
@@ -60,10 +59,10 @@ def calibration(
     True
     """
     bins, width = whole_number("bins", bins, 1, 100), proportion("width", width)
-    request = Request(as_posterior(fit, "calibration()"), seed=seed, **options)
+    request = Request(as_posterior(fit, "calibration()"), **options)
     if newdata is None and request.re_formula is None:
         return _judged(
-            _left_out_bins(fit, bins, seed), width, _FALSE_ALARMS, "leave-one-out predictions", False
+            _left_out_bins(fit, bins, request.seed), width, _FALSE_ALARMS, "leave-one-out predictions", False
         )
     source = "predictions for the fitted rows" if newdata is None else "new data"
     return _judged(_new_bins(request, newdata, bins), width, _FALSE_ALARMS, source, False)
@@ -87,7 +86,7 @@ def _left_out_bins(fit: Fit, bins: int, seed: int | None) -> Floats:
     # Leaving a success out lowers its prediction a little, so hard edges would sort alike people by their
     # outcome. Each person's place is blurred by the uncertainty of their own prediction instead.
     blur = np.maximum(found.spread, 1e-9) * (1.7 if fit.family.link == "probit" else 1)
-    columns = units.count * np.array([np.ones(len(chance)), chance, units.successes])
+    columns = units.count * np.array([np.ones(len(chance)), chance, units.observed.successes])
     # Predictions that differ by less than their own uncertainty can't fill several bins.
     spread = np.sqrt(np.cov(scores, aweights=units.count, ddof=0))
     bins = min(bins, int(1 + 4 * spread / np.average(blur, weights=units.count)))
@@ -111,7 +110,7 @@ def _new_bins(request: Request, newdata: Any, bins: int) -> Floats:
     )
     # The coefficients are uncertain too, which widens the band beyond the binomial.
     binomial = np.maximum(expected * (1 - expected / np.maximum(people, 1e-300)), 1e-300)
-    inflation = np.maximum(prediction.simulated_totals(codes, len(people)).var(axis=1) / binomial, 1)
+    inflation = np.maximum(prediction.simulated_totals(codes, len(people))[-1].var(axis=1) / binomial, 1)
     return np.column_stack([people, expected, events, inflation])
 
 

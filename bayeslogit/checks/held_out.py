@@ -6,10 +6,9 @@ import numpy as np
 from scipy.special import logsumexp
 
 from bayeslogit.arrays import Floats, Ints, slices
-from bayeslogit.draws.posterior import surprise
-from bayeslogit.draws.prediction import Prediction, Request
-from bayeslogit.fitting.fit import Fit
-from bayeslogit.model.outcome import Response
+from bayeslogit.families.family import Response
+from bayeslogit.fitting.fit import Fit, once_per_fit
+from bayeslogit.predictions.prediction import Prediction, Request
 from bayeslogit.work import progress
 
 # A row whose largest weight is under this share of their sum gains nothing from smoothing.
@@ -23,24 +22,28 @@ _DRAWS_FOR_SPREAD = 200
 
 @dataclass(frozen=True)
 class Units:
-    """What is left out, one at a time: ``count`` copies of ``successes`` in ``trials``, from each of
-    ``rows``.
-    """
+    """What is left out, one at a time: each of ``observed``, which comes from one of ``rows``."""
 
     rows: Ints
-    successes: Floats
-    trials: Floats
-    count: Floats
+    observed: Response
+
+    @property
+    def count(self) -> Floats:
+        """How many copies there are of each."""
+        return self.observed.weights
 
     @classmethod
     def of(cls, response: Response, people: bool) -> "Units":
         """A row with trials is one unit, as in brms, unless ``people`` asks for each trial."""
         if not people or (response.trials == 1).all():
             rows = np.flatnonzero(response.people > 0)
-            return cls(rows, response.successes[rows], response.trials[rows], response.weights[rows])
-        counts = np.column_stack([response.people - response.events, response.events])
-        rows, success = np.nonzero(counts > 0)
-        return cls(rows, success.astype(float), np.ones(len(rows)), counts[rows, success])
+            return cls(rows, Response(response.counts[rows], response.weights[rows]))
+        rows, categories = np.nonzero((tallies := response.tallies) > 0)
+        return cls(rows, Response(np.eye(tallies.shape[1])[categories], tallies[rows, categories]))
+
+    def cost(self, prediction: Prediction, chosen: Ints | slice) -> Floats:
+        """Minus the log probability of one copy of some units: those by draws."""
+        return prediction.cost(self.rows[chosen], self.observed.counts[chosen])
 
 
 @dataclass(frozen=True)
@@ -60,29 +63,29 @@ class HeldOut:
     @property
     def chance(self) -> Floats:
         """For units of one trial, the chance of success that the other rows give."""
-        return np.where(self.units.successes == 1, np.exp(self.left_out), -np.expm1(self.left_out))
+        return np.where(self.units.observed.successes == 1, np.exp(self.left_out), -np.expm1(self.left_out))
 
 
 def held_out(fit: Fit, people: bool = False) -> HeldOut:
     """Computed once for a fit. Only the rows with the most uneven weights go through ArviZ's PSIS."""
-    people = people and fit.model.formula.trials is not None
+    return _held_out(fit, people and fit.model.formula.trials is not None)
 
-    def compute() -> HeldOut:
-        units, prediction = Units.of(fit.model.response, people), Request(fit).on()
-        left_out, in_sample, largest, spread = prediction.stacked(
-            lambda span: _unsmoothed(prediction, units, span), len(units.rows)
-        ).T.copy()
-        uneven = np.argsort(-largest)[: max(_ALWAYS_SMOOTHED, int((largest > _UNEVEN).sum()))]
-        pareto_k = np.full(len(largest), np.nan)
-        left_out[uneven], pareto_k[uneven] = smoothed(prediction, units, uneven)
-        return HeldOut(units, left_out, in_sample, pareto_k, spread)
 
-    return fit.remember(("held out", people), compute)
+@once_per_fit
+def _held_out(fit: Fit, people: bool) -> HeldOut:
+    units, prediction = Units.of(fit.model.response, people), Request(fit).on()
+    left_out, in_sample, largest, spread = prediction.stacked(
+        lambda span: _unsmoothed(prediction, units, span), len(units.rows)
+    ).T.copy()
+    uneven = np.argsort(-largest)[: max(_ALWAYS_SMOOTHED, int((largest > _UNEVEN).sum()))]
+    pareto_k = np.full(len(largest), np.nan)
+    left_out[uneven], pareto_k[uneven] = smoothed(prediction, units, uneven)
+    return HeldOut(units, left_out, in_sample, pareto_k, spread)
 
 
 def _unsmoothed(prediction: Prediction, units: Units, span: slice) -> Floats:
     eta = prediction.eta(units.rows[span])
-    cost = surprise(prediction.model.link, eta, units.successes[span], units.trials[span])
+    cost = prediction.model.family.cost(eta, prediction.request.cuts, units.observed.counts[span])
     spread = eta[:, :: max(eta.shape[1] // _DRAWS_FOR_SPREAD, 1)].std(axis=1)
     worst, part = cost.max(axis=1), np.minimum(units.count[span], 1)[:, None]
     if worst.max() < 600 and (part == 1).all():
@@ -107,12 +110,7 @@ def smoothed(prediction: Prediction, units: Units, chosen: Ints) -> tuple[Floats
     with progress("Smoothing weights", len(chosen)) as bar:
         for span in slices(len(chosen), 64):
             mine = chosen[span]
-            log_lik = -surprise(
-                prediction.model.link,
-                prediction.eta(units.rows[mine]),
-                units.successes[mine],
-                units.trials[mine],
-            )
+            log_lik = -units.cost(prediction, mine)
             removed = log_lik * np.minimum(units.count[mine], 1)[:, None]
             log_weights = -removed - logsumexp(-removed, axis=1, keepdims=True)
             even, shapes = log_weights.max(axis=1) <= np.log(_UNEVEN), np.zeros(len(mine))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,12 +13,11 @@ from scipy.special import logsumexp
 from bayeslogit.arguments import whole_number
 from bayeslogit.arrays import Floats, Ints
 from bayeslogit.checks.held_out import HIGH_K, Units, held_out, smoothed
-from bayeslogit.draws.population import split
-from bayeslogit.draws.posterior import surprise
-from bayeslogit.draws.prediction import Request
 from bayeslogit.errors import BayesLogitError
+from bayeslogit.estimands.population import split
 from bayeslogit.fitting.engines import refit
 from bayeslogit.fitting.fit import Fit, as_posterior
+from bayeslogit.predictions.prediction import Request
 from bayeslogit.results import Verdict
 from bayeslogit.words import counted
 from bayeslogit.work import progress
@@ -200,15 +199,10 @@ def kfold(fit: Fit, K: int = 10, *, group: Any = None, seed: int | None = None) 
 
 
 def _log_predictive(fit: Fit, units: Units, chosen: Ints) -> Floats:
-    prediction, held = (
-        Request(fit).on(),
-        replace(units, **{name: values[chosen] for name, values in vars(units).items()}),
-    )
+    prediction = Request(fit).on()
 
     def block(span: slice) -> Floats:
-        cost = surprise(
-            fit.model.link, prediction.eta(held.rows[span]), held.successes[span], held.trials[span]
-        )
+        cost = units.cost(prediction, chosen[span])
         return logsumexp(-cost, axis=1) - np.log(cost.shape[1])
 
     return prediction.stacked(block, len(chosen))

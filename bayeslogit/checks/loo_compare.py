@@ -104,7 +104,8 @@ def loo_compare(*models: Any, **named: Any) -> Comparison:
 
 
 def _require_same_rows(one: Model, other: Model) -> None:
-    same = all(map(np.array_equal, vars(one.response).values(), vars(other.response).values()))
+    same = np.array_equal(one.response.counts, other.response.counts)
+    same = same and np.array_equal(one.response.weights, other.response.weights)
     if same and len(one.rows.kept) == len(other.rows.kept):
         same = np.array_equal(one.rows.kept, other.rows.kept)
     for name in set(one.settable) & set(other.settable) if same else ():
@@ -125,7 +126,7 @@ def _terms(model: Model) -> dict[frozenset[str], str]:
     formula = model.formula
     spelt = [
         list(map(str, term))
-        for term in (*formula.terms, *((node,) for node in (*formula.monotonic, *formula.offsets)))
+        for term in (*formula.terms, *((node,) for node in (*formula.special, *formula.offsets)))
     ]
     spelt += [["an intercept"]] if formula.intercept else []
     for group in formula.groups:

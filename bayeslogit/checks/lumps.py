@@ -7,8 +7,8 @@ from scipy.special import chdtrc, ndtr
 
 from bayeslogit.arrays import Bools, Floats, Ints, number_rows
 from bayeslogit.checks.residuals import Residuals
+from bayeslogit.families.family import Response
 from bayeslogit.model.model import Model
-from bayeslogit.model.outcome import Response
 
 # Fractional weights that overstate the information by less than this are near enough to counts.
 _HARMLESS = 1.25
@@ -68,18 +68,20 @@ def _weights(model: Model, residuals: Residuals) -> Lumps | None:
         return Lumps("weights", 0.0 if inflation > _HARMLESS else 1.0, inflation)
     if model.formula.trials:
         return None
-    # In a table of counts, each row of successes has a partner row of failures, unless its cell is small.
+    # In a table of counts, each row has partner rows with the other outcomes, unless its cell is small.
     # Rows with the same predictors are paired off by size, which leaves the smallest without one.
     patterns = model.predictors.distinct_rows()[0]
-    order = np.lexsort((-response.weights, response.successes, patterns))
-    runs, starts = number_rows([patterns[order], response.successes[order]], len(order))
+    categories = response.counts.argmax(axis=1)
+    order = np.lexsort((-response.weights, categories, patterns))
+    runs, starts = number_rows([patterns[order], categories[order]], len(order))
     ranks = np.empty(len(order), dtype=np.intp)
     ranks[order] = np.arange(len(order)) - starts[runs]
     cells = number_rows([patterns, ranks], len(ranks))[0]
-    # Where the same predictors have both outcomes, their own rate says how odd a lone row is.
-    people, events = np.bincount(patterns, response.people), np.bincount(patterns, response.events)
-    both = ((events > 0) & (events < people))[patterns]
-    chance = np.where(both, (events / np.maximum(people, 1))[patterns], residuals.chance)
+    # Where the same predictors have several outcomes, their own rates say how odd a lone row is.
+    tallies = _totals(patterns, response.tallies)[patterns]
+    both = (tallies > 0).sum(axis=1) > 1
+    own = tallies / np.maximum(tallies.sum(axis=1, keepdims=True), 1)
+    chance = np.where(both[:, None], own, residuals.chances)
     # Elsewhere the model's rate could be at fault, so lone rows count only if they are most of the table.
     lone = np.bincount(cells)[cells] == 1
     if not lone[response.weights > 1].mean() > 0.5:
@@ -88,17 +90,26 @@ def _weights(model: Model, residuals: Residuals) -> Lumps | None:
     return Lumps("weights", p_value, inflation)
 
 
+def _totals(cells: Ints, values: Floats) -> Floats:
+    """Cells by categories, from rows by categories."""
+    return np.column_stack([np.bincount(cells, column) for column in values.T])
+
+
 def _too_even(patterns: Ints, response: Response) -> float:
     """In a table of counts the rarer outcome has the smaller counts, where survey weights are alike for both.
 
     It compares how many others share a person's row, even allowing people in one cell a correlation of 0.4.
     """
-    keys, weights = 2 * patterns + response.successes.astype(int), response.weights
+    rarest, *_, commonest = np.argsort(np.where((sizes := response.tallies.sum(axis=0)) > 0, sizes, np.inf))[
+        : max((sizes > 0).sum(), 2)
+    ]
+    keys = 2 * patterns + response.counts[:, rarest].astype(int)
+    weights = response.tallies[:, [rarest, commonest]].sum(axis=1)
 
     def totals(values: Floats) -> Floats:
         return np.bincount(keys, values, 2 * patterns.max() + 2).reshape(-1, 2)
 
-    rows, people = totals(weights > 0), totals(weights)
+    rows, people = totals(np.sign(weights)), totals(weights)
     others = totals(weights * (weights - 1)) / np.maximum(people, 1)
     noise = totals((weights * (weights - 1 - others.ravel()[keys])) ** 2)
     if not (used := ((rows >= 5) & (others > 0)).all(axis=1)).any():
@@ -116,24 +127,25 @@ def _copies(model: Model, residuals: Residuals) -> Lumps | None:
     sizes, squares = np.bincount(cells), np.bincount(cells, residuals.values**2)
     if sizes.max() < 2:
         return None
-    events = np.bincount(cells, model.response.events).astype(int)
+    tallies = _totals(cells, model.response.tallies).astype(int)
+    is_mixed = (tallies > 0).sum(axis=1) > 1
     # Copies of people who are alike leave every count a multiple of one number.
-    copies = int(np.gcd.reduce([*events, *sizes]))
-    if copies > 1 and (mixed := int((events % sizes > 0).sum())) >= 20:
+    copies = int(np.gcd.reduce([*tallies.ravel(), *sizes]))
+    if copies > 1 and (mixed := int(is_mixed.sum())) >= 20:
         return Lumps("copies", 0.5**mixed, copies)
     together = (np.bincount(cells, residuals.values) ** 2).sum()
     # Alike people who share an outcome a little show a missing term. Copies share it entirely.
     are_copies = together - squares.sum() > 0.5 * (sizes - 1) @ squares
-    alike = (events % sizes == 0)[cells]
-    p_value = _too_alike(cells, model.response.people, residuals.chance, alike) if are_copies else 1.0
+    alike = ~is_mixed[cells]
+    p_value = _too_alike(cells, model.response.people, residuals.chances, alike) if are_copies else 1.0
     return Lumps("copies", p_value, together / squares.sum())
 
 
 def _too_alike(cells: Ints, people: Floats, chance: Floats, alike: Bools) -> float:
     """Chernoff's bound on the chance that so many cells have one outcome throughout, from their rows."""
-    sizes, rates = np.bincount(cells, people), np.bincount(cells, chance) / np.bincount(cells)
+    sizes, rates = np.bincount(cells, people), _totals(cells, chance) / np.bincount(cells)[:, None]
     rates, several = np.clip(rates, 1e-12, 1 - 1e-12), sizes > 1
-    expected: Floats = np.logaddexp(sizes * np.log(rates), sizes * np.log1p(-rates))[several]
+    expected: Floats = np.logaddexp.reduce(sizes[:, None] * np.log(rates), axis=1)[several]
     surprise = -expected[np.bincount(cells, alike)[several] > 0].sum()
     bound = min(
         np.log1p(np.exp((1 - tilt) * expected) - np.exp(expected)).sum() - tilt * surprise

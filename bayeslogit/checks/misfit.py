@@ -11,8 +11,8 @@ from bayeslogit.checks.calibration import binomial_p_values
 from bayeslogit.checks.lumps import Lumps, count_tests
 from bayeslogit.checks.patterns import Patterns
 from bayeslogit.checks.residuals import Pattern, residuals_of
-from bayeslogit.draws.labels import value_label
-from bayeslogit.fitting.fit import Fit
+from bayeslogit.fitting.fit import Fit, once_per_fit
+from bayeslogit.phrases.labels import value_label
 from bayeslogit.words import percent
 
 FALSE_ALARMS = 0.02
@@ -66,11 +66,7 @@ class Misfit:
         return sorted((item for item in self.findings if item.failed), key=lambda item: -item.strength)
 
 
-def misfit_of(fit: Fit) -> Misfit:
-    """Every test that this model and data allow, computed once for a fit."""
-    return fit.remember("misfit", lambda: _misfit(fit))
-
-
+@once_per_fit
 def patterns_of(fit: Fit) -> Patterns:
     """Patterns for this fit's rows, in which weights count for no more than they are worth."""
     lumps = _suspect_lumps(fit)
@@ -79,8 +75,9 @@ def patterns_of(fit: Fit) -> Patterns:
     )
 
 
+@once_per_fit
 def _count_tests(fit: Fit) -> list[Lumps]:
-    return fit.remember("counts", lambda: count_tests(fit.model, residuals_of(fit)))
+    return count_tests(fit.model, residuals_of(fit))
 
 
 def _suspect_lumps(fit: Fit) -> Lumps | None:
@@ -106,9 +103,11 @@ def finding_for(fit: Fit, kind: str, names: tuple[str, ...], pattern: Pattern | 
     return Finding(kind, names, float(p_value), float(strength))
 
 
-def _misfit(fit: Fit) -> Misfit:
+@once_per_fit
+def misfit_of(fit: Fit) -> Misfit:
+    """Every test that this model and data allow."""
     patterns, lumps = patterns_of(fit), _suspect_lumps(fit)
-    chance, worth = residuals_of(fit).chance, 1 / lumps.inflation if lumps else 1
+    chance, worth = residuals_of(fit).chances[:, -1], 1 / lumps.inflation if lumps else 1
     findings = [_within_levels(fit, name, patterns.codes(name), chance, worth) for name in patterns.discrete]
     findings += filter(None, (finding_for(fit, *candidate) for candidate in patterns.all()))
     findings += [Finding(item.kind, (), item.p_value) for item in _count_tests(fit)]

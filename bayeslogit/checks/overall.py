@@ -16,10 +16,9 @@ from bayeslogit.checks.misfit import FALSE_ALARMS, Finding, misfit_of
 from bayeslogit.checks.patterns import MOST_PAIRS
 from bayeslogit.checks.pp_check import pp_check
 from bayeslogit.checks.remedies import Draft, about_lumps
-from bayeslogit.draws.labels import group_label, variable_label
 from bayeslogit.fitting.fit import Fit, as_posterior
-from bayeslogit.model.centring import Centring
 from bayeslogit.model.identifiability import separation
+from bayeslogit.phrases.labels import group_label, variable_label
 from bayeslogit.results import Verdict
 from bayeslogit.words import counted, joined
 
@@ -139,7 +138,7 @@ def _influence(fit: Fit) -> tuple[str, bool, float, str]:
     found = held_out(fit, people=True)
     # A row at the end of a spline or in a small group sways the fit by design. It is a fault only if the
     # other rows also find its outcome all but impossible.
-    surprising = found.left_out < -np.log(max(found.units.count.sum(), 100))
+    surprising = found.left_out < -np.log(max(float(found.units.count.sum()), 100))
     if not len(rows := np.unique(found.units.rows[(found.pareto_k > HIGH_K) & surprising])):
         return "influential rows", True, np.nan, "No single row pulls the fit away from the rest."
     positions = joined([str(row) for row in np.flatnonzero(fit.model.rows.kept)[rows]])
@@ -152,17 +151,18 @@ def _influence(fit: Fit) -> tuple[str, bool, float, str]:
 
 def _separation(fit: Fit) -> tuple[str, bool, float, str]:
     model = fit.model
-    found, rows = separation(Centring(model.targets).centre(model.predictors.matrix.copy()), model.response)
-    typed = [column.typed for column in model.design.columns]
-    typed += [str(atom.node) for atom in model.design.monotonic for _ in atom.suffixes[1:]]
+    typed = [column.typed for column in model.design.unpenalised]
+    found, rows = separation(
+        model.centring().centre(model.predictors.matrix[: len(typed)].copy()), model.response
+    )
     names = list(dict.fromkeys(name for name, separates in zip(typed, found, strict=True) if separates))
     if not names:
         return "separation", True, np.nan, "No predictor splits the outcomes perfectly."
     # A rare level often has one outcome throughout by luck, and each coefficient allows a little more luck.
-    response = model.response
-    rate, events = response.events.sum() / response.people.sum(), response.events[rows].sum()
-    surprise = -xlogy(events, rate) - xlogy(response.people[rows].sum() - events, 1 - rate)
-    if 0 < rate < 1 and gammaincc(max(len(set(names) - {"Intercept"}), 1), surprise) > _LUCK:
+    tallies = model.response.tallies
+    rates = tallies.sum(axis=0) / tallies.sum()
+    surprise = -xlogy(tallies[rows].sum(axis=0), rates).sum()
+    if rates.max() < 1 and gammaincc(max(len(set(names) - {"Intercept"}), 1), surprise) > _LUCK:
         return (
             "separation",
             True,

@@ -7,8 +7,9 @@ from functools import cache
 import numpy as np
 from scipy import sparse
 
-from bayeslogit.arrays import Floats, Ints, number_rows, weighted_quantiles
+from bayeslogit.arrays import Bools, Floats, Ints, number_rows, weighted_quantiles
 from bayeslogit.checks.residuals import Pattern
+from bayeslogit.data import guesses
 from bayeslogit.model.grouping import Grouping
 from bayeslogit.model.model import Model
 
@@ -109,7 +110,7 @@ class Patterns:
         values = self.ranks(a) * self.ranks(b)
         return Pattern(values[None]) if self._is_broad(np.zeros(len(values), int), values)[0] else None
 
-    def _is_broad(self, codes: Ints, values: Floats) -> Floats:
+    def _is_broad(self, codes: Ints, values: Floats) -> Bools:
         """For each cell, whether the rows that carry the values hold enough events between them."""
         weighted = self.variance * (squares := values**2)
         second, fourth = np.bincount(codes, weighted), np.bincount(codes, weighted * squares)
@@ -124,7 +125,7 @@ class Patterns:
         bends = max(
             (len(a.suffixes) for a in design.atoms if a.kind == "basis" and name in a.variables), default=1
         )
-        count = int(min(self.variance.sum() // _LEAST_VARIANCE, _KNOTS + 2 * (bends - 1)))
+        count = min(int(self.variance.sum() // _LEAST_VARIANCE), _KNOTS + 2 * (bends - 1))
         if count < 3:
             return None
         weights = np.maximum(self.variance / self.variance.mean(), 1e-6)
@@ -150,10 +151,9 @@ class Patterns:
             return True
         # Some people come back. Then a column counts their periods, and events gather in the last.
         for name in set(model.measures) - set(self.discrete):
-            order = np.lexsort((self.codes(name), groups))
-            is_last = np.append(np.diff(groups[order]) != 0, True)
-            steps = np.diff(self.codes(name)[order])[~is_last[:-1]]
-            if len(steps) and steps.all() and np.mean(steps == 1) > 0.8 and np.ptp(np.bincount(groups)):
+            if guesses.counts_periods(self.codes(name), groups):
+                order = np.lexsort((self.codes(name), groups))
+                is_last = np.append(np.diff(groups[order]) != 0, True)
                 last, earlier = (
                     events[rows].sum() / max(model.people[rows].sum(), 1)
                     for rows in (order[is_last], order[~is_last])
@@ -165,20 +165,13 @@ class Patterns:
     def _within_groups(self, grouping: Grouping, groups: Ints) -> Iterator[Candidate]:
         """For each predictor that varies within groups: each group's mix of it, and its effect in each."""
         model = self.model
-        averaged = [
-            atom.node.names()[0]
-            for atom in model.design.atoms
-            if atom.grouping
-            and len(atom.grouping) == len(grouping)
-            and set(atom.grouping.factors) <= set(grouping.factors)
-        ]
         _, first, places = np.unique(groups, return_index=True, return_inverse=True)
         has_large_groups = (np.bincount(groups, self.variance) >= _LEAST_VARIANCE).sum() > 1
         for name in model.measures:
             codes, names = self.codes(name), (name, *grouping.factors)
             if (codes == codes[first][places]).all():
                 continue
-            if name not in averaged:
+            if not model.has_mean_of(name, grouping):
                 yield "mix", names, self._mix(name, groups)
             if has_large_groups and not set(grouping.factors) <= model.moderators[name]:
                 if name not in self.discrete or codes.max() == 1:

@@ -12,12 +12,12 @@ import pandas as pd
 from bayeslogit.arguments import as_list, one_of, proportion
 from bayeslogit.arrays import Floats, Ints
 from bayeslogit.checks.calibration import binned_errors
-from bayeslogit.draws.labels import value_label
-from bayeslogit.draws.population import split
-from bayeslogit.draws.posterior import simulated, whole_array
-from bayeslogit.draws.prediction import Request
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.fitting.fit import Fit
+from bayeslogit.estimands.population import split
+from bayeslogit.fitting.fit import Fit, once_per_fit
+from bayeslogit.phrases.labels import value_label
+from bayeslogit.predictions.posterior import simulated, whole_array
+from bayeslogit.predictions.prediction import Request
 from bayeslogit.results import Verdict
 from bayeslogit.words import amount, capitalised, joined, level_name
 
@@ -125,16 +125,11 @@ def pp_check(
     if ndraws is not None and len(request.chosen) < 10:
         raise BayesLogitError(f"ndraws must be at least 10 to give an interval, not {ndraws}.")
     outcome, response = fit.model.outcome, fit.model.response
-    words = [str(word) for word in as_list(labels)] or [
-        f"Not {outcome.definition}" if outcome.failure is None else f"{outcome.name} = {outcome.failure}",
-        outcome.definition,
-    ]
+    words = [str(word) for word in as_list(labels)] or outcome.categories
     if len(words) != 2:
         raise BayesLogitError(
             f"labels takes two words, failure first, as in ('Stayed', 'Left'); got {labels!r}."
         )
-    if outcome.is_count and labels is None:
-        words = ["The rest", outcome.name]
     groups, codes = split(fit.model, group, None, "group")
     names = (
         [", ".join(map(value_label, row)) for row in groups.itertuples(index=False)]
@@ -143,9 +138,11 @@ def pp_check(
     )
     people = np.bincount(codes, response.people)
     if type.startswith("bars") or stat == "mean":
-        observed = np.bincount(codes, response.events)
+        observed: Floats = np.bincount(codes, response.events)
         replicates = (
-            _overall_counts(request) if group is None else request.on().simulated_totals(codes, len(names))
+            _overall_counts(fit, ndraws, seed)[-1].copy()
+            if group is None
+            else request.on().simulated_totals(codes, len(names))[-1]
         )
         if type.startswith("stat"):
             observed, replicates = (
@@ -179,11 +176,11 @@ def pp_check(
     return PredictiveCheck(text, table, ok, type, prob, quantity, replicates)
 
 
-def _overall_counts(request: Request) -> Floats:
-    """`headline`, `check` and `report` all ask for these, so they are remembered."""
-    everybody = np.zeros(len(request.fit.model.data), dtype=np.intp)
-    key = ("counts", request.ndraws, request.seed)
-    return request.fit.remember(key, lambda: request.on().simulated_totals(everybody, 1)).copy()
+@once_per_fit
+def _overall_counts(fit: Fit, ndraws: int | None, seed: int | None) -> Floats:
+    """`headline`, `check` and `report` all ask for these."""
+    everybody = np.zeros(len(fit.model.data), dtype=np.intp)
+    return Request(fit, ndraws=ndraws, seed=seed).on().simulated_totals(everybody, 1)
 
 
 def _statistic(request: Request, stat: Any, codes: Ints) -> tuple[Floats, Floats]:

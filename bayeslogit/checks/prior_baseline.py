@@ -13,7 +13,7 @@ from bayeslogit import limits
 from bayeslogit.arguments import as_list, one_of, whole_number
 from bayeslogit.arrays import Floats
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.model.links import LINKS
+from bayeslogit.families.links import LINKS, OFFERED
 from bayeslogit.priors.stated import Prior, as_priors
 from bayeslogit.priors.stated import prior as state_prior
 from bayeslogit.results import Verdict
@@ -74,7 +74,7 @@ def prior_baseline(
     for name, stated in _candidates(prior).items():
         if not stated.distribution.is_proper:
             raise BayesLogitError("A flat prior puts all its mass at 0% and 100%. Try 'normal(0, 1.5)'.")
-        draws[name] = rates = LINKS[one_of("link", link, LINKS)].probability(
+        draws[name] = rates = LINKS[one_of("link", link, OFFERED)].probability(
             stated.distribution.quantile(levels)
         )
         lower, middle, upper = np.quantile(rates, [0.025, 0.5, 0.975])

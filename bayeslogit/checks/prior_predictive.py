@@ -11,15 +11,15 @@ import pandas as pd
 from bayeslogit.arguments import whole_number
 from bayeslogit.arrays import Floats
 from bayeslogit.checks.prior_baseline import piles_up
-from bayeslogit.draws.labels import group_label
-from bayeslogit.draws.odds_ratios import describe_coefficients
+from bayeslogit.families.binomial import BERNOULLI
+from bayeslogit.families.family import Family
 from bayeslogit.inference.prior_draws import draw_from_priors
-from bayeslogit.model.centring import Centring
-from bayeslogit.model.design import GroupRows, Predictors
-from bayeslogit.model.linear import Draws, linear_predictor
-from bayeslogit.model.links import BERNOULLI, Family
+from bayeslogit.model.linear import GroupRows, Predictors, linear_predictor
 from bayeslogit.model.model import Model, build_model
-from bayeslogit.priors.matching import Assignment, assign_priors
+from bayeslogit.model.parts.part import Draws
+from bayeslogit.phrases.contrasts import describe_coefficients
+from bayeslogit.phrases.labels import group_label
+from bayeslogit.priors.matching import Assignment, assign_priors, by_name
 from bayeslogit.priors.stated import Priors, as_priors
 from bayeslogit.results import Verdict
 from bayeslogit.words import amount, joined, percent, share
@@ -86,12 +86,14 @@ def prior_predictive(
     )
     predictors = _with_present_groups(model.predictors.take(rows))
     count = whole_number("ndraws", ndraws, 100, 20_000)
-    draws = draw_from_priors(model, priors, count, rng, [group.size for group in predictors.groups])
+    sizes = {term: rows.size for term, rows in zip(model.design.groups, predictors.groups, strict=True)}
+    draws = draw_from_priors(model, priors, count, rng, dict(sizes.items()))
 
-    link, slopes = model.link, draws.slopes
-    chances = link.probability(linear_predictor(predictors, slopes.T, draws.effects))
+    link, slopes = model.family.curve, model.design.slopes(draws)
+    effects = [draws.effects[term.name] for term in model.design.groups]
+    chances = link.probability(linear_predictor(predictors, slopes, effects))
     middle = model.predictors.matrix @ people / people.sum()
-    baseline = slopes @ middle + (0 if predictors.offset is None else predictors.offset.mean())
+    baseline = middle @ slopes + (0 if predictors.offset is None else predictors.offset.mean())
     rates = {
         "Rate at average predictors": link.probability(baseline),
         "Overall rate": chances.mean(axis=0),
@@ -130,21 +132,22 @@ def _with_present_groups(predictors: Predictors) -> Predictors:
 def _table(
     model: Model, priors: tuple[Assignment, ...], draws: Draws, rates: dict[str, Floats], start: Floats
 ) -> pd.DataFrame:
+    link, named = model.family.curve, by_name(priors)
+
     def points(low: Floats, high: Floats) -> Floats:
-        return 100 * (model.link.probability(start + high) - model.link.probability(start + low))
+        return 100 * (link.probability(start + high) - link.probability(start + low))
 
     rows = [(name, "probability", values) for name, values in rates.items()]
-    centred = Centring(priors).centred(draws.coefficients)
-    for name, contrast in describe_coefficients(model).items():
-        if np.isfinite(contrast.factor):
-            index = model.design.coefficient_names.index(name)
-            change = centred[:, index] * contrast.factor
-            label = ", ".join(filter(None, [contrast.label, priors[index].where]))
+    centred, contrasts = _as_priors_see_them(model, priors, draws), describe_coefficients(model)
+    for item in model.design.coefficients:
+        if (contrast := contrasts.get(item.label)) and np.isfinite(contrast.factor):
+            change = centred[item.name] * contrast.factor
+            label = ", ".join(filter(None, [contrast.label, named[item.name].where]))
             if model.family.link == "logit":
                 rows.append((label, "odds ratio", np.exp(np.clip(change, -700, 700))))
             rows.append((label, "change in points", points(0 * change, change)))
-    spreads = [item.target for item in priors if item.target.class_ == "sd"]
-    for target, sds in zip(spreads, draws.sds.T * np.array([t.unit for t in spreads])[:, None], strict=True):
+    for target in (item.target for item in priors if item.target.class_ == "sd"):
+        sds = draws.values[target.name] * target.unit
         what = "" if target.coef == "Intercept" else f" in the effect of {target.coef}"
         rows.append(
             (
@@ -158,16 +161,28 @@ def _table(
     return pd.DataFrame(ends, index, ["median", ".lower", ".upper"])
 
 
+def _as_priors_see_them(model: Model, priors: tuple[Assignment, ...], draws: Draws) -> dict[str, Floats]:
+    """Each parameter, with a plain column's slope taken where its prior holds."""
+    slopes = model.design.named_coefficients(draws)
+    return {
+        item.target.name: draws.values[item.target.name]
+        + sum(share * slopes[column] for column, share in item.includes)
+        for item in priors
+        if item.target.name in draws.values
+    }
+
+
 def _culprits(model: Model, priors: tuple[Assignment, ...], draws: Draws) -> list[Assignment]:
     """The priors that move the linear predictor most."""
-    centring = Centring(priors)
-    scalars = np.hstack([centring.centred(draws.coefficients), draws.sds])
-    spread = np.array([item.target.unit for item in priors[: scalars.shape[1]]])
-    width = len(model.design.columns)
-    matrix = centring.centre(model.predictors.matrix[:width].copy())
-    spread[:width] = np.sqrt(matrix**2 @ model.people / model.people.sum())
-    sizes = np.median(np.abs(scalars), axis=0) * spread
-    return [priors[index] for index in np.argsort(-sizes) if sizes[index] >= 0.6 * sizes.max()]
+    named, names = by_name(priors), [column.name for column in model.design.columns]
+    matrix = model.centring(priors).centre(model.predictors.matrix[: len(names)].copy())
+    spreads = dict(zip(names, np.sqrt(matrix**2 @ model.people / model.people.sum()), strict=True))
+    sizes = {
+        name: np.median(np.abs(values)) * spreads.get(named[name].target.column, named[name].target.unit)
+        for name, values in _as_priors_see_them(model, priors, draws).items()
+    }
+    most = max(sizes.values())
+    return [named[name] for name in sorted(sizes, key=lambda name: -sizes[name]) if sizes[name] >= 0.6 * most]
 
 
 def _blame(item: Assignment) -> str:

@@ -1,18 +1,18 @@
 """Bayesian R squared."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from bayeslogit.arrays import Floats
-from bayeslogit.draws.prediction import Request
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.fitting.printout import estimate_table
+from bayeslogit.predictions.prediction import Options, Request
 
 
 def bayes_R2(
-    fit: Fit, newdata: Any = None, *, summary: bool = True, width: float = 0.95, **options: Any
+    fit: Fit, newdata: Any = None, *, summary: bool = True, width: float = 0.95, **options: Unpack[Options]
 ) -> pd.DataFrame | Floats:
     """For each draw, var(p) / (var(p) + var(y - p)), as in brms. ``summary=False`` gives the draws.
 

@@ -11,14 +11,14 @@ from bayeslogit.arrays import weighted_quantiles, weighted_sd
 from bayeslogit.checks.lumps import Lumps
 from bayeslogit.checks.misfit import Finding
 from bayeslogit.checks.patterns import FEW_VALUES
-from bayeslogit.draws.labels import group_label, variable_label
 from bayeslogit.fitting.fit import Fit
-from bayeslogit.model.expressions import basis_settings
-from bayeslogit.model.formula import spell
+from bayeslogit.formula.expressions import basis_settings
+from bayeslogit.formula.formula import spell
+from bayeslogit.formula.syntax import Node, parse
+from bayeslogit.formula.terms import Term, expand, is_group_term
 from bayeslogit.model.model import Model
-from bayeslogit.model.syntax import Node, parse, quote_name
-from bayeslogit.model.terms import Term, expand, is_group_term
-from bayeslogit.words import joined, kept_apart
+from bayeslogit.phrases.labels import group_label, variable_label
+from bayeslogit.words import joined, kept_apart, quote_name
 
 _FIRST_DF = 5
 _MOST_DF = 20
@@ -128,7 +128,7 @@ class Draft:
         )
         if atom is None or not any(item.stated and item.target.class_ == "b" for item in self.fit.priors):
             return node
-        values = atom.values(model.data, model.design.learned)[:, 0]
+        values = atom.values(model.data, model.design.learned)[:, 0].astype(float)
         mean, sd = np.average(values, weights=model.people), weighted_sd(values, model.people)
         if abs(mean) < sd / 2:
             return node

@@ -10,11 +10,11 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from bayeslogit.arrays import Floats
-from bayeslogit.draws.prediction import Request
-from bayeslogit.fitting.fit import Fit
+from bayeslogit.families.family import rank_noise
+from bayeslogit.fitting.fit import Fit, once_per_fit
 from bayeslogit.inference.likelihood import membership_matrix
 from bayeslogit.inference.newton import inverse_root
-from bayeslogit.model.centring import Centring
+from bayeslogit.predictions.prediction import Request
 
 _DRAWS = 400
 # A direction that the model absorbs all but this share of is left untested.
@@ -39,25 +39,33 @@ class Score(NamedTuple):
 
 
 class Residuals:
-    """Each row's posterior mean ``chance``, its residual ``values``, their ``variance``, and its leverage."""
+    """Each row's posterior mean ``chances``, its rank residual ``values``, their ``variance``, its leverage.
+
+    For a yes/no outcome the rank residual is the successes seen less those expected.
+    """
 
     def __init__(self, fit: Fit) -> None:
-        model, people = fit.model, fit.model.response.people
+        model, people = fit.model, fit.model.people
         prediction = Request(fit, ndraws=min(_DRAWS, len(fit.draws))).on()
+        family, cuts = model.family, prediction.request.cuts
 
         def moments(rows: slice) -> Floats:
-            chance = model.link.probability(eta := prediction.eta(rows))
-            noise = (chance * (1 - chance)).mean(axis=1)
-            return np.column_stack([eta.mean(axis=1), eta.var(axis=1), chance.mean(axis=1), noise])
+            above = family.exceeding(eta := prediction.eta(rows), cuts)
+            noise = rank_noise(above)
+            return np.column_stack(
+                [eta.mean(axis=1), eta.var(axis=1), noise.mean(axis=2).sum(axis=0), *above.mean(axis=2)]
+            )
 
-        eta, uncertainty, self.chance, noise = prediction.stacked(moments).T.copy()
-        self.variance, self.values = people * noise, model.response.events - people * self.chance
+        eta, uncertainty, noise, *above = prediction.stacked(moments).T.copy()
+        at_least, over = np.array([np.ones(len(eta)), *above]).T, np.array([*above, np.zeros(len(eta))]).T
+        self.chances, self.variance = at_least - over, people * noise
+        self.values = (model.response.tallies * (1 - at_least - over)).sum(axis=1)
         # The model's score for a coefficient is its column times this, times the residual.
-        slope = model.link.score(eta, 1.0) - model.link.score(eta, -1.0)
+        slope = family.rank_slope(eta[:, None], cuts.mean(axis=0, keepdims=True))[:, 0]
         self._weights, self._scores = self.variance * slope**2, self.values * slope
         self.leverage = self._weights * uncertainty
 
-        columns = Centring(model.targets).centre(model.predictors.matrix.copy())
+        columns = model.centring().centre(model.predictors.matrix.copy())
         self._groups = None
         if model.design.groups:
             self._groups = _Groups(fit, prediction.effects, self._weights)
@@ -72,8 +80,8 @@ class Residuals:
     def test(self, pattern: Pattern) -> Score | None:
         """None if the model already absorbs the whole pattern."""
         basis = pattern.basis
-        if sparse.issparse(basis):
-            full = np.diag(np.bincount(basis.indices, basis.data**2 * self._weights, basis.shape[0]))
+        if isinstance(basis, sparse.csc_array):
+            full = np.diag(basis**2 @ self._weights)
         else:
             full = (basis * self._weights) @ basis.T
         overlap = basis @ self._overlaps
@@ -97,7 +105,8 @@ class _Groups:
         self.members = sparse.hstack(list(map(membership_matrix, terms)), format="csr")
         self.weighted = sparse.csr_array(self.members * weights[:, None])
         priors = []
-        for rows, (sds, correlations) in zip(terms, fit.draws.spreads(), strict=True):
+        for rows, term in zip(terms, fit.model.design.groups, strict=True):
+            sds, correlations = term.spreads(fit.draws)
             covariance = np.einsum("si,sij,sj->ij", sds, correlations, sds) / len(sds)
             priors.append(sparse.kron(np.linalg.inv(covariance), sparse.eye_array(rows.size)))
         prior = sparse.block_diag(priors, format="csc")
@@ -114,10 +123,11 @@ class _Groups:
 
     def overlap(self, basis: Any) -> Floats:
         sums = basis @ self.weighted
-        sums = sums.toarray() if sparse.issparse(sums) else sums
+        sums = sums.toarray() if isinstance(sums, sparse.csr_array | sparse.csc_array) else sums
         return sums @ self.solve(sums.T)
 
 
+@once_per_fit
 def residuals_of(fit: Fit) -> Residuals:
     """Computed once for a fit."""
-    return fit.remember("residuals", lambda: Residuals(fit))
+    return Residuals(fit)

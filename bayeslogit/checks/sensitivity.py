@@ -11,11 +11,12 @@ import pandas as pd
 
 from bayeslogit.arguments import as_list, finite_number, proportion
 from bayeslogit.arrays import Floats, mean_and_interval
-from bayeslogit.draws.gaps import find_gap
-from bayeslogit.draws.prediction import Request
 from bayeslogit.errors import BayesLogitError
+from bayeslogit.estimands.gaps import find_gap
 from bayeslogit.fitting.engines import refit
 from bayeslogit.fitting.fit import Fit, as_posterior
+from bayeslogit.phrases.settings import sides_of, strata_of
+from bayeslogit.predictions.prediction import Request
 from bayeslogit.priors.matching import Assignment, assign_priors, carried_over
 from bayeslogit.priors.stated import as_priors
 from bayeslogit.results import Verdict
@@ -88,8 +89,10 @@ def prior_sensitivity(
 
     def quantities(one: Fit) -> dict[str, Floats]:
         if gap is None:
-            return dict(zip(one.model.design.coefficient_names, one.draws.coefficients.T, strict=True))
-        names = [", ".join(filter(None, [" minus ".join(gap.sides), stratum])) for stratum in gap.strata]
+            return one.coefficients
+        names = [
+            ", ".join(filter(None, [" minus ".join(sides_of(gap)), stratum])) for stratum in strata_of(gap)
+        ]
         return dict(zip(names, (gap if one is fit else gap.under(one)).differences, strict=True))
 
     others = {
@@ -112,10 +115,11 @@ def prior_sensitivity(
         [table[".lower"] > 0, table[".upper"] < 0], ["above zero", "below zero"], "unsettled"
     )
     # An intercept's sign only says whether a rate is over a half, which nobody concludes anything from.
-    judged = table[table["quantity"] != "Intercept"] if len(original) > 1 else table
+    intercepts = [item.label for item in fit.model.design.coefficients if not item.product]
+    judged = table if set(original) <= set(intercepts) else table[~table["quantity"].isin(intercepts)]
     first = judged.groupby("quantity", sort=False)["conclusion"].transform("first")
     changed = judged.assign(was=first)[judged["conclusion"] != first]
-    most = judged.loc[judged["shift"].abs().idxmax()]
+    most = judged.iloc[int(judged["shift"].abs().argmax())]
     changes = [
         f"{row.quantity} goes from {row.was} to {row.conclusion} under “{row.prior}”"
         for row in changed.itertuples()

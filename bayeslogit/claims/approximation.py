@@ -26,12 +26,10 @@ def extended(fit: Fit, formula: str, outside: Mapping[str, Any] | None = None) -
     """
     old = fit.model
     try:
-        model = build_model(
-            formula, old.data_as_given.assign(**(outside or {})), old.family, old.outcome.success
-        )
+        model = build_model(formula, old.data_as_given.assign(**(outside or {})), old.family, old.outcome)
     except BayesLogitError:
         return None
-    added = len(model.design.columns) - len(old.design.columns)
+    added = len(model.design.matrix_columns) - len(old.design.matrix_columns)
     return old.on_the_same_rows(model) if added <= limits.RELAXED_COLUMNS else None
 
 
@@ -42,7 +40,7 @@ def priors_for(fit: Fit, model: Model) -> tuple[Prior, ...]:
     """
     old = _meanings(fit.model)
     new = {meaning: name for name, meaning in _meanings(model).items()}
-    names = set(model.design.coefficient_names)
+    names = {item.label for item in model.design.coefficients}
     renamed = {name: name if name in names else new.get(meaning) for name, meaning in old.items()}
     priors = []
     for stated in fit.stated_priors:
@@ -69,7 +67,7 @@ def priors_for(fit: Fit, model: Model) -> tuple[Prior, ...]:
 def _meanings(model: Model) -> dict[str, object]:
     """What each coefficient is about, in a form that centring a number leaves as it was."""
     design = model.design
-    return {name: name for name in design.coefficient_names} | {
+    return {item.label: item.label for item in design.coefficients} | {
         column.name: frozenset(
             (
                 atom.kind,

@@ -16,12 +16,11 @@ from bayeslogit.checks.lumps import Lumps
 from bayeslogit.checks.misfit import misfit_of
 from bayeslogit.checks.pp_check import pp_check
 from bayeslogit.checks.remedies import about_lumps, assumption
-from bayeslogit.claims.approximation import approximate
 from bayeslogit.claims.relaxation import Part, Relaxation
 from bayeslogit.claims.subgroups import Subgroups
-from bayeslogit.draws.prediction import Request
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit, as_fit
+from bayeslogit.predictions.prediction import Request
 from bayeslogit.words import amount, counted, decimals_for, decimals_to_separate, joined, percent, points
 
 _WIDER = 1.5
@@ -125,7 +124,7 @@ def doubts_about(
     relaxation = Relaxation.of(fit, about, subgroups)
     if not (relaxation.parts or relaxation.lumps):
         return {}
-    before, relaxed = again(fit.remember("approximate", lambda: approximate(fit))), relaxation.fit
+    before, relaxed = again(relaxation.baseline), relaxation.fit
     try:
         after = again(relaxed)
     except BayesLogitError as error:
@@ -171,7 +170,7 @@ def _failing(numbers: Sequence[Number], before: Floats, after: Floats) -> Bools:
 def _change(number: Number, before: Floats, after: Floats) -> str:
     """The number as it is, and as it would be. The approximation supplies only the difference."""
     now = mean_and_interval(number.draws)
-    growth = after.std() / max(before.std(), 1e-12)
+    growth = after.std() / max(float(before.std()), 1e-12)
     then = now[0] + after.mean() - before.mean() + growth * (now - now[0])
     if number.kind != "gap" and not 0 < then[1] < then[2] < (1 if number.kind == "chance" else np.inf):
         then = mean_and_interval(after)

@@ -12,7 +12,8 @@ from bayeslogit.checks.misfit import Finding, misfit_of
 from bayeslogit.checks.remedies import Draft
 from bayeslogit.claims.approximation import approximate, extended
 from bayeslogit.claims.subgroups import Subgroups
-from bayeslogit.fitting.fit import Fit
+from bayeslogit.fitting.fit import Fit, once_per_fit
+from bayeslogit.model.model import Model
 from bayeslogit.words import joined
 
 _MOST_TERMS = 30
@@ -42,8 +43,8 @@ class Relaxation:
         if len(findings) > _MOST_TERMS:
             findings = sorted(findings, key=lambda item: not set(item.names) & set(about))[:_MOST_TERMS]
         draft, parts = _answers(start, findings, lambda _: True)
-        if parts and not _can_fit(fit, draft):
-            draft, parts = _answers(start, findings, partial(_can_fit, fit))
+        if parts and not _extended(fit, draft.text):
+            draft, parts = _answers(start, findings, lambda changed: extended(fit, changed.text) is not None)
         # Where groups differ, a varying effect answers it better than a term for each.
         varying = [set(part.finding.names) for part in parts if part.finding.kind == "varies"]
         if subgroups and set(subgroups.finding.names) not in varying:
@@ -61,6 +62,11 @@ class Relaxation:
         return lumps
 
     @property
+    def baseline(self) -> Fit:
+        """The approximation with nothing relaxed."""
+        return _remembered(self.original, None, 1)
+
+    @property
     def fit(self) -> Fit:
         """The approximation with everything relaxed."""
         return self._approximation(self.draft, self.lumps.inflation if self.lumps else 1)
@@ -75,13 +81,20 @@ class Relaxation:
     def _approximation(self, draft: Draft, inflation: float = 1) -> Fit:
         """Remembered, unless it has columns that came with the claim."""
         fit, outside = self.original, self.subgroups.outside if self.subgroups else None
+        formula = None if draft == Draft.of(fit) else draft.text
+        if outside and formula:
+            return approximate(fit, extended(fit, formula, outside), inflation)
+        return _remembered(fit, formula, inflation)
 
-        def compute() -> Fit:
-            return approximate(
-                fit, extended(fit, draft.text, outside) if draft != Draft.of(fit) else None, inflation
-            )
 
-        return compute() if outside else fit.remember(("relaxed", draft.text, inflation), compute)
+@once_per_fit
+def _remembered(fit: Fit, formula: str | None, inflation: float) -> Fit:
+    return approximate(fit, _extended(fit, formula) if formula else None, inflation)
+
+
+@once_per_fit
+def _extended(fit: Fit, formula: str) -> Model | None:
+    return extended(fit, formula)
 
 
 def _answers(
@@ -94,7 +107,3 @@ def _answers(
             parts.append(Part(finding, change, joined(change(start).added_since(start))))
             draft = changed
     return draft, parts
-
-
-def _can_fit(fit: Fit, draft: Draft) -> bool:
-    return fit.remember(("can fit", draft.text), lambda: extended(fit, draft.text) is not None)

@@ -8,7 +8,7 @@ import numpy as np
 from bayeslogit.arrays import number_rows
 from bayeslogit.checks.misfit import Finding, finding_for, patterns_of
 from bayeslogit.checks.remedies import Draft
-from bayeslogit.draws.population import Population
+from bayeslogit.estimands.population import Population
 from bayeslogit.words import kept_apart
 
 # A claim about subgroups gets one more test, of exactly those, at this level.
@@ -18,7 +18,7 @@ _MOST_CROSSED = 2
 
 def outside_columns(population: Population) -> list[str]:
     """The columns of ``by`` that the model lacks, even if one has the name of a column that it has."""
-    model = population.request.fit.model
+    model = population.model
 
     def is_own(name: str) -> bool:
         if name not in model.settable or not population.is_fitted:
@@ -29,7 +29,7 @@ def outside_columns(population: Population) -> list[str]:
         )
         return len(number_rows([mine, theirs], len(mine))[1]) == theirs.nunique() == len(np.unique(mine))
 
-    return [name for name in population.subgroups if not is_own(name)]
+    return [name for name in population.subgroups.columns if not is_own(name)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ class Subgroups:
 
     def given(self, population: Population) -> Population:
         """The population, with the columns from outside. Only the fitted rows can have any."""
-        present = population.request.fit.model.people > 0
+        present = population.model.people > 0
         return replace(
             population, own=population.own.assign(**{n: c[present] for n, c in self.outside.items()})
         )
@@ -61,8 +61,8 @@ def differing_subgroups(population: Population, variable: str | None) -> Subgrou
     fit = population.request.fit
     model, patterns, outside = fit.model, patterns_of(fit), outside_columns(population)
     variable = variable if variable in model.measures else None
-    own = [name for name in population.subgroups if name not in outside]
-    chosen = [name for name in population.scenarios if name != variable and name in patterns.discrete]
+    own = [name for name in population.subgroups.columns if name not in outside]
+    chosen = [name for name in population.scenarios.columns if name != variable and name in patterns.discrete]
     outside = outside if population.is_fitted else []
     own += chosen if len(own) + len(outside) + len(chosen) <= _MOST_CROSSED else []
     places = np.zeros(len(model.data), dtype=np.intp)

@@ -2,20 +2,22 @@
 
 import os
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from bayeslogit.arguments import whole_number
 from bayeslogit.errors import BayesLogitError, listed, warn
+from bayeslogit.families.binomial import BERNOULLI
+from bayeslogit.families.family import Family
+from bayeslogit.families.yes_no import TwoValues, YesNo
 from bayeslogit.fitting.engines import run_engine
 from bayeslogit.fitting.fit import Fit, as_fit
-from bayeslogit.fitting.settings import Settings, check_settings
+from bayeslogit.fitting.settings import Changes, Settings, check_settings
 from bayeslogit.fitting.storage import reusable, save
+from bayeslogit.formula.formula import parse_formula, updated_formula
 from bayeslogit.inference.bambi_bridge import build_bridge
-from bayeslogit.model.formula import parse_formula, updated_formula
-from bayeslogit.model.links import BERNOULLI, Family
 from bayeslogit.model.model import Model, build_model
 from bayeslogit.priors.matching import assign_priors, carried_over, prior_table
 from bayeslogit.priors.stated import Prior, Priors, as_priors
@@ -112,10 +114,10 @@ def fit_model(
 
 
 def _warn_about(fit: Fit) -> None:
-    response, outcome = fit.model.response, fit.model.outcome
-    if not fit.settings.prior_only and response.events.sum() in (0, response.people.sum()):
+    failures, *_, successes = fit.model.response.tallies.sum(axis=0)
+    if isinstance(fit.model.outcome, YesNo) and not (fit.settings.prior_only or (failures and successes)):
         warn(
-            f"{'Every' if response.events.sum() else 'No'} row has {outcome.definition}, so the outcome "
+            f"{'Every' if successes else 'No'} row has {fit.model.outcome.definition}, so the outcome "
             "never varies and the slopes come from the prior. Check the filters, and success=."
         )
     if not fit.diagnostics.ok:
@@ -132,7 +134,7 @@ def update(
     success: Any = None,
     cores: int | None = None,
     refresh: int | None = None,
-    **settings: Any,
+    **settings: Unpack[Changes],
 ) -> Fit:
     """Refit with a changed formula, data, priors or settings; everything else carries over.
 
@@ -154,7 +156,12 @@ def update(
         raise BayesLogitError(
             f"A fit holds only its own columns, and {listed(absent)} is not one. Pass the frame as newdata=."
         )
-    if success is None and parsed.outcome == old.outcome.name and not parsed.trials:
+    if (
+        success is None
+        and isinstance(old.outcome, TwoValues)
+        and parsed.outcome == old.outcome.name
+        and not parsed.trials
+    ):
         success = old.outcome.success
     model = build_model(
         text, old.data_as_given if newdata is None else newdata, family or old.family, success

@@ -37,8 +37,9 @@ def fixef(fit: Fit | GlmFit, width: float = 0.95) -> pd.DataFrame:
     ['Intercept', 'scalecustomer_rate', 'factorperformance2']
     """
     if isinstance(fit, GlmFit):
-        return fit.wald_table(np.eye(len(fit.coefficients)), 0.0, fit.model.design.coefficient_names, width)
-    return estimate_table(as_fit(fit).draws.coefficients.T, fit.model.design.coefficient_names, width)
+        return fit.wald_table(np.eye(len(fit.coefficients)), 0.0, fit.table.index, width)
+    named = as_fit(fit).coefficients
+    return estimate_table(np.array(list(named.values())), list(named), width)
 
 
 def ranef(fit: Fit, width: float = 0.95) -> dict[str, pd.DataFrame]:
@@ -59,8 +60,7 @@ def coef(fit: Fit, width: float = 0.95) -> dict[str, pd.DataFrame]:
     tables = {}
     for name, grouping in _groupings(fit).items():
         terms, effects = effects_by_grouping(fit.model.design, fit.draws, grouping)
-        common = dict(zip(fit.model.design.coefficient_names, fit.draws.coefficients.T, strict=True))
-        tables[name] = _by_level(grouping, dict(zip(terms, effects, strict=True)), common, width)
+        tables[name] = _by_level(grouping, dict(zip(terms, effects, strict=True)), fit.coefficients, width)
     return tables
 
 
@@ -73,8 +73,8 @@ def VarCorr(fit: Fit, width: float = 0.95) -> dict[str, dict[str, pd.DataFrame]]
     found: dict[str, dict[str, dict[object, Floats]]] = {
         name: {"sd": {}, "cor": {}, "cov": {}} for name in _groupings(fit)
     }
-    for term, (sds, correlations) in zip(fit.model.design.groups, fit.draws.spreads(), strict=True):
-        own, names = found[term.grouping.name], [column.name for column in term.columns]
+    for term in fit.model.design.groups:
+        own, names, (sds, correlations) = found[term.grouping.name], term.effects, term.spreads(fit.draws)
         own["sd"].update(zip(names, sds.T, strict=True))
         for a, b in itertools.product(range(len(names)), repeat=2) if len(names) > 1 else ():
             own["cor"][names[a], names[b]] = correlations[:, a, b]

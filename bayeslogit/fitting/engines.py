@@ -1,12 +1,13 @@
 """Running the engine that the settings name."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from bayeslogit import limits
+from bayeslogit.arrays import Floats
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.fitting.settings import Settings
@@ -26,11 +27,13 @@ def run_engine(
     settings: Settings,
     cores: int | None = None,
     shown: bool = True,
-    kept: Any = None,
+    kept: Floats | float = 1,
 ) -> Sample:
     """Draws and their verdict. ``kept`` is the share of each row to fit, for cross-validation."""
     total, rng = settings.chains * settings.draws, np.random.default_rng(settings.seed)
-    size = len(priors) + sum(len(term.columns) * len(term.grouping) for term in model.design.groups)
+    size = len(priors) + sum(
+        math.prod(part.effects_shape) for part in model.design.parts if part.effects_shape
+    )
     if size * total > limits.STORED_VALUES:
         raise BayesLogitError(
             f"{size:,} parameters by {total:,} draws is past the limit of {limits.STORED_VALUES:,} stored "
@@ -54,7 +57,10 @@ def run_engine(
 
 
 def refit(
-    fit: Fit, rng: np.random.Generator, priors: tuple[Assignment, ...] | None = None, kept: Any = None
+    fit: Fit,
+    rng: np.random.Generator,
+    priors: tuple[Assignment, ...] | None = None,
+    kept: Floats | None = None,
 ) -> Fit:
     """The same design under other priors or on part of the rows, always on the default engine."""
     settings, priors = (
@@ -66,6 +72,8 @@ def refit(
         fit.stated_priors,
         priors,
         settings,
-        *run_engine(fit.model, priors, settings, fit.cores, shown=kept is None, kept=kept),
+        *run_engine(
+            fit.model, priors, settings, fit.cores, shown=kept is None, kept=1 if kept is None else kept
+        ),
         fit.cores,
     )

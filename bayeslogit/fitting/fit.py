@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
-from functools import cached_property
-from typing import Any
+from functools import cached_property, wraps
+from typing import Any, Concatenate
 
 import numpy as np
 import pandas as pd
 
 from bayeslogit.arguments import whole_number
-from bayeslogit.arrays import Bools
+from bayeslogit.arrays import Bools, Floats
 from bayeslogit.errors import BayesLogitError
+from bayeslogit.families.family import Family
 from bayeslogit.fitting.inference_data import build_tree
 from bayeslogit.fitting.printout import Summary, summarise
 from bayeslogit.fitting.settings import Settings
 from bayeslogit.inference.diagnostics import Diagnostics
-from bayeslogit.model.linear import Draws
-from bayeslogit.model.links import Family
 from bayeslogit.model.model import Model
+from bayeslogit.model.parts.part import Draws
 from bayeslogit.priors.matching import Assignment
 from bayeslogit.priors.stated import Prior
 from bayeslogit.work import one_blas_thread
@@ -41,7 +41,7 @@ class Fit:
     diverging: Bools
     diagnostics: Diagnostics
     cores: int | None = None
-    remembered: dict[Hashable, Any] = field(default_factory=dict, init=False)
+    _answers: dict[tuple[object, ...], Any] = field(default_factory=dict, init=False)
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         # Leaves caches out of a pickle.
@@ -77,12 +77,10 @@ class Fit:
         entropy = self.seed if seed is None else whole_number("seed", seed, 0)
         return np.random.default_rng([entropy, zlib.crc32(purpose.encode())])
 
-    def remember[T](self, key: Hashable, compute: Callable[[], T]) -> T:
-        """A result that follows from the fit alone, computed once."""
-        if key not in self.remembered:
-            with one_blas_thread():
-                self.remembered[key] = compute()
-        return self.remembered[key]
+    @property
+    def coefficients(self) -> dict[str, Floats]:
+        """The draws of each row of `fixef`."""
+        return self.model.design.named_coefficients(self.draws)
 
     def summary(self, width: float = 0.95) -> Summary:
         """The same as ``summary(fit)``."""
@@ -95,7 +93,20 @@ class Fit:
         return self.summary()._repr_html_()
 
 
-def as_fit(fit: Any) -> Fit:
+def once_per_fit[**P, T](compute: Callable[Concatenate[Fit, P], T]) -> Callable[Concatenate[Fit, P], T]:
+    """Keep a function's answers for as long as the fit lives. Its other arguments must be hashable."""
+
+    @wraps(compute)
+    def remembering(fit: Fit, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        if (key := (compute, args, *kwargs.items())) not in fit._answers:
+            with one_blas_thread():
+                fit._answers[key] = compute(fit, *args, **kwargs)
+        return fit._answers[key]
+
+    return remembering
+
+
+def as_fit(fit: object) -> Fit:
     """The argument, if it is a `Fit`."""
     if not isinstance(fit, Fit):
         raise BayesLogitError(
@@ -104,7 +115,7 @@ def as_fit(fit: Any) -> Fit:
     return fit
 
 
-def as_posterior(fit: Any, job: str) -> Fit:
+def as_posterior(fit: Fit, job: str) -> Fit:
     """The argument, if it is a `Fit` that has seen the outcome."""
     if as_fit(fit).settings.prior_only:
         raise BayesLogitError(

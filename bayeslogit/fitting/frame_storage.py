@@ -4,14 +4,15 @@ from typing import Any
 
 import pandas as pd
 
-from bayeslogit.model.levels import Levels, plain_value
+from bayeslogit.data.levels import Levels, plain_value
 
 
 def frame_parts(frame: pd.DataFrame, prefix: str = "column") -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """One array of numbers or codes for each column, and what is needed to read it."""
     arrays, columns = {}, []
     for index, name in enumerate(frame.columns):
-        column, entry = frame[name], {"name": name}
+        column = frame[name]
+        entry: dict[str, object] = {"name": name}
         if isinstance(column.dtype, pd.CategoricalDtype):
             levels = Levels.of(column)
             values = column.cat.codes.to_numpy()

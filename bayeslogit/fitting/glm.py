@@ -10,18 +10,21 @@ from scipy.special import ndtr, ndtri, xlogy
 
 from bayeslogit.arrays import Floats
 from bayeslogit.errors import BayesLogitError, listed
+from bayeslogit.families.binomial import BERNOULLI
+from bayeslogit.families.family import Family
 from bayeslogit.fitting.fit import as_fit
 from bayeslogit.fitting.printout import estimate_columns
 from bayeslogit.inference.likelihood import Likelihood
 from bayeslogit.inference.newton import find_mode
 from bayeslogit.inference.parameters import Parameters
 from bayeslogit.model.centring import Centring
-from bayeslogit.model.design import Predictors
+from bayeslogit.model.columns import Column
 from bayeslogit.model.identifiability import collinear_columns, separating_columns
-from bayeslogit.model.links import BERNOULLI, Family
+from bayeslogit.model.linear import Predictors
 from bayeslogit.model.model import Model, build_model
+from bayeslogit.model.parts.fixed import Fixed
 from bayeslogit.priors.distributions import Distribution
-from bayeslogit.priors.matching import Assignment, Target
+from bayeslogit.priors.matching import Assignment
 from bayeslogit.results import html_block, html_table
 from bayeslogit.work import one_blas_thread
 
@@ -52,7 +55,7 @@ class GlmFit:
             "z value": z,
             "Pr(>|z|)": 2 * ndtr(-np.abs(z)),
         }
-        return pd.DataFrame(columns, index=self.model.design.coefficient_names)
+        return pd.DataFrame(columns, index=[column.name for column in self.model.design.columns])
 
     def wald_table(self, contrasts: Floats, offset: Any, index: Any, width: float) -> pd.DataFrame:
         """Estimates, standard errors and confidence intervals of weighted sums of the coefficients."""
@@ -67,7 +70,7 @@ class GlmFit:
         model = self.model
         return (
             f"Maximum likelihood, {model.family.link} link\nFormula: {model.formula.text}\n"
-            f"Success: {model.outcome.definition}",
+            f"Success: {model.yes_no.definition}",
             f"    Null deviance: {self.null_deviance:.2f} on {self.df_null} degrees of freedom\n"
             f"Residual deviance: {self.deviance:.2f} on {self.df_residual} degrees of freedom\n"
             f"AIC: {self.aic:.2f}",
@@ -94,10 +97,11 @@ def glm(formula: str, data: Any, family: Family = BERNOULLI, success: Any = None
     432.5
     """
     model = build_model(formula, data, family, success)
-    if model.design.groups or model.design.monotonic:
-        raise BayesLogitError("glm() has no group terms and no mo(). Use brm() for this formula.")
-    predictors, response, names = model.predictors, model.response, np.array(model.design.coefficient_names)
-    centring = Centring(model.targets)
+    if model.design.groups or model.formula.special:
+        lacking = f"{model.formula.special[0].value}()" if model.formula.special else "group terms"
+        raise BayesLogitError(f"glm() has no {lacking}. Use brm() for this formula.")
+    predictors, response, columns = model.predictors, model.response, model.design.columns
+    centring, names = model.centring(), np.array([column.name for column in columns])
     centred = centring.centre(predictors.matrix.copy())
     if (collinear := collinear_columns(centred[:, response.people > 0])).any():
         raise BayesLogitError(
@@ -110,11 +114,11 @@ def glm(formula: str, data: Any, family: Family = BERNOULLI, success: Any = None
         )
     del centred
     with one_blas_thread():
-        coefficients, root, best = _maximise(model, predictors, centring)
+        coefficients, root, best = _maximise(model, columns, predictors, centring)
         ones = Predictors(
             np.full((1, len(predictors)), float(model.formula.intercept)), predictors.offset, ()
         )
-        null = _maximise(model, ones, Centring(()))[2]
+        null = _maximise(model, columns[:1], ones, None)[2]
     coefficients, root = centring.reported(coefficients[None])[0], centring.reported(root.T).T
     rate = response.successes / np.maximum(response.trials, 1)
     saturated = float(
@@ -134,11 +138,13 @@ def glm(formula: str, data: Any, family: Family = BERNOULLI, success: Any = None
     )
 
 
-def _maximise(model: Model, predictors: Predictors, centring: Centring) -> tuple[Floats, Floats, float]:
-    flat = Parameters([Assignment(Target("b"), Distribution("flat"))] * len(predictors.matrix), [])
-    mode = find_mode(
-        Likelihood(predictors, model.response, model.link, centring), flat, flat.start(), tolerance=1e-14
-    )
+def _maximise(
+    model: Model, columns: tuple[Column, ...], predictors: Predictors, centring: Centring | None
+) -> tuple[Floats, Floats, float]:
+    parts = (Fixed(columns),)
+    flat = Parameters(parts, [Assignment(target, Distribution("flat")) for target in model.targets])
+    likelihood = Likelihood(parts, predictors, model.response, model.family, centring)
+    mode = find_mode(likelihood, flat, flat.start(), tolerance=1e-14)
     if not mode.converged:
         raise BayesLogitError(
             "The likelihood has no clear maximum; predictors may be nearly collinear. Use brm()."

@@ -1,6 +1,5 @@
 """The summary of a fit, laid out as brms prints it."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
@@ -13,10 +12,10 @@ from bayeslogit.arguments import proportion
 from bayeslogit.arrays import Floats, mean_and_interval
 from bayeslogit.fitting.settings import Settings
 from bayeslogit.inference.diagnostics import Diagnostics
-from bayeslogit.model.linear import Draws, named_parameters
 from bayeslogit.model.model import Model
+from bayeslogit.model.parts.part import Draws, Role
 from bayeslogit.results import html_block
-from bayeslogit.words import level_name, percent
+from bayeslogit.words import level_name
 
 
 def estimate_columns(width: float) -> list[str]:
@@ -100,28 +99,21 @@ def summarise(
     model: Model, draws: Draws, settings: Settings, diagnostics: Diagnostics, width: float
 ) -> Summary:
     """Build the summary."""
-    design, named = model.design, named_parameters(model.design, draws)
+    design, named = model.design, model.design.named(draws)
     table = estimate_table(np.array(list(named.values())), list(named), width)
     table.columns = ["Estimate", "Est.Error", f"l-{level_name(width)} CI", f"u-{level_name(width)} CI"]
     table = table.join(diagnostics.table)
-    random = {}
-    for group in design.groupings:
-        terms = [[c.name for c in term.columns] for term in design.groups if term.grouping.name == group]
-        labels = {f"sd_{group}__{name}": f"sd({name})" for names in terms for name in names}
-        for first, second in (pair for names in terms for pair in itertools.combinations(names, 2)):
-            labels[f"cor_{group}__{first}__{second}"] = f"cor({first},{second})"
-        random[group] = table.loc[list(labels)].rename(index=labels)
-    simplexes = table[table.index.str.startswith("simo_")].rename(
-        index=lambda name: name.removeprefix("simo_")
-    )
-    events, people = model.response.events.sum(), model.response.people.sum()
-    rate = f", {percent(events / people)}" if 0 < events < people else ""
+
+    def section(role: Role, group: str = "") -> pd.DataFrame:
+        own = [item for item in design.parameters if (item.role, item.group) == (role, group)]
+        return table.loc[[item.name for item in own]].set_axis([item.label for item in own])
+
     dropped = f"; {model.rows.dropped:,} dropped for missing values" if model.rows.dropped else ""
     header = (
         ("Family", model.family.name),
         ("Links", f"mu = {model.family.link}"),
         ("Formula", model.formula.text),
-        ("Success", f"{model.outcome.definition} ({events:,.0f} of {people:,.0f}{rate})"),
+        model.outcome.account(model.response.tallies.sum(axis=0)),
         ("Data", f"Number of observations: {len(model.data)}{dropped}"),
         (
             "Draws",
@@ -132,7 +124,11 @@ def summarise(
     footer = f"Draws were sampled using {diagnostics.sampler}. {diagnostics}"
     if settings.prior_only:
         footer = "These are draws from the prior only. The outcome was ignored."
-    fixed = table.iloc[: len(design.coefficient_names)].set_axis(design.coefficient_names)
     return Summary(
-        header, fixed, random, simplexes, {name: len(g) for name, g in design.groupings.items()}, footer
+        header,
+        section(Role.COEFFICIENT),
+        {name: section(Role.GROUP_SPREAD, name) for name in design.groupings},
+        section(Role.SHARE),
+        {name: len(grouping) for name, grouping in design.groupings.items()},
+        footer,
     )

@@ -2,7 +2,7 @@
 
 import secrets
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 from bayeslogit import limits
 from bayeslogit.arguments import one_of, whole_number
@@ -31,6 +31,17 @@ class Settings:
     def prior_only(self) -> bool:
         """Whether the outcome was ignored."""
         return self.sample_prior == "only"
+
+
+class Changes(TypedDict, total=False):
+    """Any of those arguments, for `update`."""
+
+    chains: int
+    iter: int
+    warmup: int | None
+    seed: int | None
+    sample_prior: str
+    engine: str
 
 
 def check_settings(

@@ -11,25 +11,24 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.errors import BayesLogitError, warn
+from bayeslogit.families.choice import OUTCOMES, as_family
 from bayeslogit.files import destination, has_content, resolved, write_atomically
 from bayeslogit.fitting.fit import Fit, as_fit
 from bayeslogit.fitting.frame_storage import frame_from, frame_parts
+from bayeslogit.fitting.inference_data import draws_in
+from bayeslogit.fitting.migrations import upgrade_priors, upgrade_record
 from bayeslogit.fitting.settings import Settings
+from bayeslogit.formula.formula import parse_formula
 from bayeslogit.inference.diagnostics import judge
-from bayeslogit.model.centring import at_means
-from bayeslogit.model.design import Design, build_design
+from bayeslogit.model.design import build_design
 from bayeslogit.model.dropped import RowsUsed
-from bayeslogit.model.formula import parse_formula
-from bayeslogit.model.linear import Draws
-from bayeslogit.model.links import Family
 from bayeslogit.model.model import Model
-from bayeslogit.model.outcome import Outcome
 from bayeslogit.priors.distributions import Distribution
 from bayeslogit.priors.matching import Assignment, assign_priors
 from bayeslogit.priors.stated import Prior
 from bayeslogit.work import interruptibly
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _VERSION_KEY = "bayeslogit_format_version"
 _GROUP = "bayeslogit"
 # What HDF5, JSON and our own constructors raise on damaged bytes.
@@ -119,7 +118,7 @@ def _same_priors(saved: Sequence[Assignment], priors: Sequence[Assignment]) -> b
 
     def numbers(item: Assignment) -> list[float]:
         law = item.distribution
-        return [*law.parameters, law.low, law.high, *np.ravel(item.includes)]
+        return [*law.parameters, law.low, law.high, *(share for _, share in item.includes)]
 
     return len(saved) == len(priors) and all(
         old.distribution.name == new.distribution.name and _close(numbers(old), numbers(new))
@@ -168,7 +167,7 @@ def _require_our_format(path: Path) -> int:
 
 
 def _parts(fit: Fit) -> tuple[dict[str, Any], dict[str, Any]]:
-    model, draws, diagnostics = fit.model, fit.draws, fit.diagnostics
+    model, diagnostics = fit.model, fit.diagnostics
     arrays, frame = frame_parts(model.data)
     incomplete = None
     if model.rows.incomplete is not None:
@@ -177,30 +176,27 @@ def _parts(fit: Fit) -> tuple[dict[str, Any], dict[str, Any]]:
     arrays |= {
         "kept": model.rows.kept,
         "index": model.anonymous_index.to_numpy(np.int64),
-        "coefficients": draws.coefficients,
-        "sds": draws.sds,
+        "diagnostics": diagnostics.table.to_numpy(),
     }
-    arrays |= {f"simplex{index}": simplex for index, simplex in enumerate(draws.simplexes)}
-    arrays |= {f"correlation{index}": matrix for index, matrix in enumerate(draws.correlations)}
-    arrays["diagnostics"] = diagnostics.table.to_numpy()
+    kind = next(name for name, kind in OUTCOMES.items() if type(model.outcome) is kind)
     record = {
         "formula": model.formula.text,
         "family": asdict(model.family),
-        "outcome": asdict(model.outcome),
+        "outcome": {"kind": kind, **asdict(model.outcome)},
         "frame": frame,
         "rows": {name: value for name, value in vars(model.rows).items() if name != "kept"}
         | {"incomplete": incomplete},
         "learned": model.design.learned,
         "layouts": model.design.layouts,
         "stated_priors": [asdict(stated) for stated in fit.stated_priors],
-        "priors": [
-            {
+        "priors": {
+            item.target.name: {
                 "stated": fit.stated_priors.index(item.stated) if item.stated else None,
                 "includes": item.includes,
                 **asdict(item.distribution),
             }
             for item in fit.priors
-        ],
+        },
         "settings": asdict(fit.settings),
         "diagnostics": {
             "parameters": diagnostics.table.index.tolist(),
@@ -214,18 +210,19 @@ def _parts(fit: Fit) -> tuple[dict[str, Any], dict[str, Any]]:
 def _fit_from(tree: Any, version: int) -> Fit:
     arrays = {name: variable.to_numpy() for name, variable in tree[_GROUP].data_vars.items()}
     record = json.loads(arrays["record"].tobytes())
+    upgrade_record(record, version)
     data = frame_from(arrays, record["frame"], pd.Index(arrays["index"]))
     layouts = [[tuple(map(tuple, product)) for product in layout] for layout in record["layouts"]]
     design = build_design(parse_formula(record["formula"]), data, record["learned"], layouts)
-    incomplete = record["rows"].pop("incomplete", None)
+    incomplete = record["rows"].pop("incomplete")
     rows = RowsUsed(
         arrays["kept"],
         **record["rows"],
         incomplete=None if incomplete is None else frame_from(arrays, incomplete, prefix="dropped"),
     )
-    model = Model(design, Family(**record["family"]), Outcome(**record["outcome"]), data, rows)
-    if version == 1:
-        _upgrade_priors(record["priors"], model)
+    family = replace(as_family(record["family"]["name"]), link=record["family"]["link"])
+    model = Model(design, family, OUTCOMES[record["outcome"].pop("kind")](**record["outcome"]), data, rows)
+    upgrade_priors(record, version, model)
     stated = tuple(Prior(**fields) for fields in record["stated_priors"])
     priors = tuple(
         Assignment(
@@ -234,18 +231,10 @@ def _fit_from(tree: Any, version: int) -> Fit:
             None if saved["stated"] is None else stated[saved["stated"]],
             tuple(map(tuple, saved["includes"])),
         )
-        for target, saved in zip(model.targets, record["priors"], strict=True)
+        for target, saved in ((target, record["priors"][target.name]) for target in model.targets)
     )
     settings = Settings(**record["settings"])
-    draws = Draws(
-        arrays["coefficients"],
-        arrays["sds"],
-        tuple(arrays[f"simplex{index}"] for index in range(len(design.monotonic))),
-        tuple(
-            arrays[f"correlation{index}"] for index in range(sum(len(t.columns) > 1 for t in design.groups))
-        ),
-        _effects_from(tree["posterior"], design),
-    )
+    draws = draws_in(tree["posterior"], design)
     diverging = tree["sample_stats"]["diverging"].to_numpy().ravel()
     saved = record["diagnostics"]
     table = pd.DataFrame(
@@ -253,30 +242,3 @@ def _fit_from(tree: Any, version: int) -> Fit:
     )
     diagnostics = judge(table, settings.chains, saved["sampler"], int(diverging.sum()), saved["doubt"])
     return Fit(model, stated, priors, settings, draws, diverging, diagnostics)
-
-
-def _upgrade_priors(priors: list[dict[str, Any]], model: Model) -> None:
-    """In format 1 only the intercept's prior was centred, on the mean of rows rather than of people."""
-    for saved in priors:
-        saved["includes"] = ()
-    if model.formula.centred:
-        priors[0]["includes"] = at_means(model.predictors.matrix[: len(model.design.columns)].mean(axis=1))
-
-
-def _effects_from(posterior: Any, design: Design) -> tuple[Any, ...]:
-    """The group effects are large, so they are stored once, where ArviZ looks for them."""
-    stored = {
-        variable.attrs["grouping"]: variable
-        for variable in posterior.data_vars.values()
-        if "grouping" in variable.attrs
-    }
-    used = dict.fromkeys(stored, 0)
-    effects = []
-    for term in design.groups:
-        group, width = list(design.groupings).index(term.grouping.name), len(term.columns)
-        values = stored[group][..., used[group] : used[group] + width].to_numpy()
-        used[group] += width
-        effects.append(
-            np.ascontiguousarray(values.transpose(3, 2, 0, 1)).reshape(width, len(term.grouping), -1)
-        )
-    return tuple(effects)

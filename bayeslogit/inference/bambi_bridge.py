@@ -2,21 +2,21 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bayeslogit import limits
-from bayeslogit.arrays import Bools
+from bayeslogit.arrays import Bools, Floats
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.inference.run import Job
 from bayeslogit.model.centring import Centring
-from bayeslogit.model.linear import Draws
 from bayeslogit.model.model import Model
+from bayeslogit.model.parts.part import Draws, Values
+from bayeslogit.model.reporting import reported_draws
 from bayeslogit.priors.distributions import Distribution
-from bayeslogit.priors.matching import Assignment
+from bayeslogit.priors.matching import Assignment, by_name
 from bayeslogit.words import kept_apart
 
 _IN_PYMC = {
@@ -33,52 +33,47 @@ _RESERVED = ("p", "n", "offset", "trials", "exposure", "True", "False", "None", 
 
 
 class Bridge(NamedTuple):
-    """The model, bambi's name for each coefficient and each group term, and how its columns were centred."""
+    """The model, bambi's name for each parameter and group term, and how its columns were centred."""
 
     model: Any
-    coefficients: list[str]
-    groups: list[str]
+    names: dict[str, str]
     centring: Centring
 
 
 def build_bridge(model: Model, priors: Sequence[Assignment]) -> Bridge:
-    """Give bambi our design columns under plain names, so that it can't code or transform them
-    differently.
-    """
+    """Give bambi our design columns under plain names, so that it can't code or transform them anew."""
     import bambi
 
     _refuse_what_bambi_lacks(model)
-    design, predictors = model.design, model.predictors
+    design, predictors, named = model.design, model.predictors, by_name(priors)
     # bambi can centre the intercept itself, but only on the mean of rows.
     bambi_centres = model.formula.centred and not np.ptp(model.people)
-    centring = Centring([replace(priors[0], includes=()), *priors[1:]] if bambi_centres else priors)
-    typed = [model.outcome.name, *design.coefficient_names, *design.groupings]
-    typed += [f"{term.columns[0].name}_by_{term.grouping.name}" for term in design.groups]
+    centring = model.centring(p for p in priors if not (bambi_centres and p.target.is_centred_intercept))
+    typed = [model.outcome.name, *(column.name for column in design.columns), *design.groupings]
+    typed += [f"{term.effects[0]}_by_{term.grouping.name}" for term in design.groups]
     cleaned = (re.sub(r"\W", "_", name, flags=re.ASCII).strip("_") for name in typed)
     plain = iter(kept_apart((name if name[:1].isalpha() else f"x{name}" for name in cleaned), _RESERVED))
     outcome = next(plain)
     frame: dict[str, Any] = {outcome: model.response.successes.astype(int)}
-    coefficients = [next(plain) for _ in design.columns]
-    terms, stated = ["1" if model.formula.intercept else "0"], {}
-    for column, name, values, item in zip(
-        design.columns, coefficients, centring.centre(predictors.matrix.copy()), priors, strict=False
-    ):
+    terms, stated, names = ["1" if model.formula.intercept else "0"], {}, {}
+    own = {item.target.column: item for item in priors}
+    for column, values in zip(design.columns, centring.centre(predictors.matrix.copy()), strict=True):
+        name, item = next(plain), own[column.name]
         if column.product:
             frame[name] = values
             terms.append(name)
-        stated[name if column.product else "Intercept"] = _prior(item.distribution)
-    if model.formula.intercept:
-        coefficients[0] = "Intercept"
+        names[item.target.name] = name = name if column.product else "Intercept"
+        stated[name] = _prior(item.distribution)
     factors = {name: next(plain) for name in design.groupings}
-    groups = []
-    for term, rows, item in zip(design.groups, predictors.groups, priors[len(coefficients) :], strict=True):
-        factor, slope = factors[term.grouping.name], next(plain)
-        frame[factor] = pd.Categorical.from_codes(rows.codes, term.grouping.labels, ordered=True)
+    for term, rows in zip(design.groups, predictors.groups, strict=True):
+        factor, slope, (sd,) = factors[term.grouping.name], next(plain), term.scalars
+        frame[factor] = pd.Categorical.from_codes(rows.codes, pd.Index(term.grouping.labels), ordered=True)
         if rows.values is not None:
             frame[slope] = rows.values[0]
         terms.append(f"(1|{factor})" if rows.values is None else f"(0 + {slope}|{factor})")
-        groups.append(f"{'1' if rows.values is None else slope}|{factor}")
-        stated[groups[-1]] = bambi.Prior("Normal", mu=0, sigma=_prior(item.distribution))
+        names[term.name] = name = f"{'1' if rows.values is None else slope}|{factor}"
+        names[sd] = f"{name}_sigma"
+        stated[name] = bambi.Prior("Normal", mu=0, sigma=_prior(named[sd].distribution))
     if predictors.offset is not None:
         frame["exposure"] = predictors.offset
         terms.append("offset(exposure)")
@@ -93,7 +88,7 @@ def build_bridge(model: Model, priors: Sequence[Assignment]) -> Bridge:
         auto_scale=False,
         center_predictors=bambi_centres,
     )
-    return Bridge(built, coefficients, groups, centring)
+    return Bridge(built, names, centring)
 
 
 def _refuse_what_bambi_lacks(model: Model) -> None:
@@ -101,9 +96,9 @@ def _refuse_what_bambi_lacks(model: Model) -> None:
     cells = len(model.data) * sum(len(term.grouping) for term in design.groups)
     lacking = {
         "weights()": model.formula.weights is not None,
-        "mo()": bool(design.monotonic),
+        **{f"{node.value}()": True for node in design.formula.special},
         "correlated group effects (write || for uncorrelated ones)": any(
-            len(t.columns) > 1 for t in design.groups
+            t.correlations for t in design.groups
         ),
         "this many groups, since it holds rows by groups in memory": cells > limits.ARRAY_CELLS,
     }
@@ -133,7 +128,7 @@ def _prior(law: Distribution) -> Any:
         return bambi.Prior(f"Half{name}", **{key: value for key, value in arguments.items() if key != "mu"})
     lower, upper = (bound if np.isfinite(bound) else None for bound in (law.low, law.high))
 
-    def truncated(label: str, dims: Any = None, shape: Any = None, **_: Any) -> Any:
+    def truncated(label: str, dims: Any = None, shape: Any = None, **_: object) -> Any:
         return pymc.Truncated(
             label, getattr(pymc, name).dist(**arguments), lower, upper, dims=dims, shape=shape
         )
@@ -153,7 +148,7 @@ def sample_with_bambi(model: Model, bridge: Bridge, job: Job, tune: int, shown: 
             # The default jitter strands chains where bambi clips probabilities, given raw units.
             init="adapt_diag",
             random_seed=int(job.rng.integers(2**31)),
-            nuts={"target_accept": 0.95 if bridge.groups else 0.9},
+            nuts={"target_accept": 0.95 if model.design.groups else 0.9},
             progressbar=shown,
             compute_convergence_checks=False,
         )
@@ -167,17 +162,14 @@ def sample_with_bambi(model: Model, bridge: Bridge, job: Job, tune: int, shown: 
         # PyMC turns Ctrl-C into a shorter trace.
         raise KeyboardInterrupt
 
-    def flat(name: str) -> Any:
-        return posterior[name].to_numpy().reshape(job.total, -1)
+    def flat(name: str) -> Floats:
+        return posterior[bridge.names[name]].to_numpy().reshape(job.total, -1)
 
-    coefficients = bridge.centring.reported(np.hstack([flat(name) for name in bridge.coefficients]))
-    sds = np.hstack([np.empty((job.total, 0)), *(flat(f"{name}_sigma") for name in bridge.groups)])
+    values = [Values(np.hstack([flat(name) for name in part.scalars])) for part in model.design.parts]
     effects = []
-    for name, term in zip(bridge.groups, model.design.groups, strict=True):
-        present = pd.Index(posterior[posterior[name].dims[-1]].to_numpy())
-        effects.append(
-            flat(name).T[present.get_indexer(term.grouping.labels)][None].astype(np.float32, order="C")
-        )
-    return Draws(coefficients, sds, (), (), tuple(effects)), trace["sample_stats"][
-        "diverging"
-    ].to_numpy().ravel()
+    for term in model.design.groups:
+        present = pd.Index(posterior[posterior[bridge.names[term.name]].dims[-1]].to_numpy())
+        places = present.get_indexer(pd.Index(term.grouping.labels))
+        effects.append(flat(term.name).T[places][None].astype(np.float32, order="C"))
+    diverging = trace["sample_stats"]["diverging"].to_numpy().ravel()
+    return reported_draws(model.design, bridge.centring, values, effects), diverging

@@ -1,4 +1,4 @@
-"""Turning a quadratic approximation of the likelihood into one block for each group term."""
+"""Turning a quadratic approximation of the likelihood into one block for each part with effects."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,23 +15,30 @@ _DENSE_CELLS = 40_000
 
 
 def build_blocks(
-    likelihood: Likelihood, weights: Floats, pulls: Floats, slopes: Floats, scales: Sequence[Floats]
+    likelihood: Likelihood,
+    weights: Floats,
+    pulls: Floats,
+    leverage: Floats,
+    common: Floats,
+    scales: Sequence[Floats],
 ) -> tuple[Block, ...]:
-    """Blocks for a log likelihood of ``pulls * r - weights * r**2 / 2`` in each row's group effect ``r``.
+    """Blocks for a log likelihood of ``pulls * r - weights * r**2 / 2`` in each row's total effect ``r``.
 
-    That form holds at ``slopes``. The largest term is conditioned on all others and then integrated out,
+    That form holds at ``common``. The largest term is conditioned on all others and then integrated out,
     and so on down, so that nested and crossed effects don't each try to explain the same thing.
     """
-    terms = range(len(likelihood.groups))
-    members, groups = likelihood.memberships, likelihood.groups
+    groups = likelihood.varying
+    terms, members, where = range(len(groups)), [g.members for g in groups], [g.where for g in groups]
     order = sorted(terms, key=lambda term: groups[term].size)
-    ends = np.cumsum([0, *(matrix.shape[1] for matrix in members)])
-    where = [slice(ends[term], ends[term + 1]) for term in terms]
-    weighted = [(matrix.T * weights).tocsr() for matrix in members]
-    cross = {(a, b): weighted[a] @ members[b] for a in terms for b in terms}
-    # Column 0 is the pull at the given slopes, and the rest say how it moves with each slope.
-    targets = [np.column_stack([members[a].T @ pulls, -(weighted[a] @ likelihood.matrix.T)]) for a in terms]
-    priors = [np.linalg.inv(np.atleast_2d(scale) @ np.atleast_2d(scale).T)[:, :, None] for scale in scales]
+    weighted = [(g.members.T * weights).tocsr() if g.rows else g.members.T * weights for g in groups]
+    cross = {(a, b): sparse.csr_array(weighted[a] @ members[b]) for a in terms for b in terms}
+    # Column 0 is the pull where it was fitted, and the rest say how it moves with each common parameter.
+    targets = [np.column_stack([members[a].T @ pulls, -(weighted[a] @ leverage.T)]) for a in terms]
+    roots = [
+        np.atleast_2d(scale) if group.rows else scale * np.eye(group.members.shape[1])
+        for group, scale in zip(groups, scales, strict=True)
+    ]
+    priors = [np.linalg.inv(root @ root.T)[:, :, None] for root in roots]
     joint = (
         _joint_solution(cross, priors, targets, [group.size for group in groups]) if len(order) > 1 else None
     )
@@ -50,24 +57,29 @@ def build_blocks(
             for a in order:
                 for b in order:
                     cross[a, b] = cross[a, b] - cross[a, term] @ inverse @ cross[term, b]
-        couplings = tuple((where[other], *_both_ways(-cross[term, other])) for other in order)
-        by_slope = np.ascontiguousarray(target[:, 1:].T)
+        pulled, rotation = {other: -cross[term, other] for other in order}, None
+        if not groups[term].rows:
+            # The effects share one SD, so along the curvature's own axes they are as independent as groups.
+            values, vectors = np.linalg.eigh(curvature[:, :, 0])
+            curvature, rotation = np.maximum(values, 0)[None, None], np.ascontiguousarray(vectors.T)
+            target = rotation @ target
+            pulled = {other: sparse.csr_array(rotation @ matrix) for other, matrix in pulled.items()}
+        couplings = tuple((where[other], *_both_ways(matrix)) for other, matrix in pulled.items())
+        by_common = np.ascontiguousarray(target[:, 1:].T)
         fading = _fading(likelihood, [term, *(block.term for block in blocks)], scales)
-        blocks.append(
-            Block(term, where[term], curvature, target[:, 0] - slopes @ by_slope, by_slope, couplings, fading)
-        )
+        pull = target[:, 0] - common @ by_common
+        blocks.append(Block(term, where[term], curvature, pull, by_common, couplings, fading, rotation))
     return tuple(blocks[::-1])
 
 
 def _fading(likelihood: Likelihood, terms: list[int], scales: Sequence[Floats]) -> Fading | None:
     """For the first of ``terms``, the rest being integrated out. None where it wouldn't pay for itself."""
-    groups, counts = likelihood.groups, likelihood.counts
-    if groups[terms[0]].values is not None:
+    groups = {t: rows for t in terms if (rows := likelihood.varying[t].rows) and rows.values is None}
+    if not (own := groups.get(terms[0])):
         return None
-    own, terms = groups[terms[0]], [term for term in terms if groups[term].values is None]
-    shares = []
-    for group in (groups[term] for term in terms):
-        alike = np.abs(np.bincount(group.codes, likelihood.sign, group.size)) == np.bincount(
+    counts, shares = likelihood.counts, []
+    for group in groups.values():
+        alike = np.abs(np.bincount(group.codes, likelihood.extremes, group.size)) == np.bincount(
             group.codes, minlength=group.size
         )
         shares.append(
@@ -76,17 +88,13 @@ def _fading(likelihood: Likelihood, terms: list[int], scales: Sequence[Floats]) 
         )
     if np.mean(shares, axis=1).max() < 0.3:
         return None
-    noise = 0.7 / float(likelihood.link.information(np.zeros(1))[0])
-    return Fading(
-        terms,
-        np.array(shares),
-        noise,
-        noise + np.array([scales[term][0] ** 2 for term in terms]) @ np.array(shares),
-    )
+    noise = 0.7 / float(likelihood.family.curve.information(np.zeros(1))[0])
+    at_fit = noise + np.array([scales[term][0] ** 2 for term in groups]) @ np.array(shares)
+    return Fading(list(groups), np.array(shares), noise, at_fit)
 
 
 def _joint_solution(
-    cross: dict[Any, Any], priors: list[Floats], targets: list[Floats], sizes: list[int]
+    cross: dict[Any, Any], priors: Sequence[Floats], targets: Sequence[Floats], sizes: list[int]
 ) -> Floats:
     terms = range(len(sizes))
     system = sparse.block_array([[cross[a, b] for b in terms] for a in terms], format="csr")
@@ -108,6 +116,8 @@ def _joint_solution(
 def _diagonal_blocks(matrix: Any, size: int) -> Floats:
     """Effects by effects by groups, made positive semi-definite."""
     width = matrix.shape[0] // size
+    if size == 1:
+        return matrix.toarray()[:, :, None]
     if width == 1:
         return np.maximum(matrix.diagonal(), 0)[None, None]
     blocks = [

@@ -1,7 +1,7 @@
 """Maps from the whole line to a bounded scalar, such as a standard deviation."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
@@ -18,24 +18,37 @@ def selector(chosen: Any) -> Any:
     return slice(indexes[0], indexes[-1] + 1) if np.ptp(indexes) + 1 == len(indexes) else indexes
 
 
+class Resolution(NamedTuple):
+    """The ``reach`` and ``rate`` that suit one scalar."""
+
+    reach: float
+    rate: float
+
+
 class Bounds:
     """With one bound, a value is ``reach * sinh(rate * softplus(x))`` away from it.
 
     That is a logarithm near the bound and far from it, and a straight line between. A plain logarithm would
     turn a posterior that touches the bound, as an SD's often does, into a long tail beside a steep wall.
-    ``resolution`` has each scalar's reach and rate, or NaN to go by its prior.
+    A scalar that ``resolution`` doesn't name goes by its prior.
     """
 
-    def __init__(self, priors: Sequence[Assignment], resolution: Floats) -> None:
-        self._low, self._high = np.array([(p.distribution.low, p.distribution.high) for p in priors]).T
+    def __init__(self, priors: Sequence[Assignment], resolution: Mapping[str, Resolution]) -> None:
+        self._low, self._high = np.reshape(
+            [(p.distribution.low, p.distribution.high) for p in priors], (-1, 2)
+        ).T
         sides = np.isfinite(self._low).astype(int) + np.isfinite(self._high)
         self.bounded = sides > 0
         self._one, self._two = selector(sides == 1), selector(sides == 2)
         self._bound = np.where(np.isfinite(self._low), self._low, self._high)
         self._modest = np.array([min(0.5 / p.target.unit, p.distribution.spread) for p in priors])
         self._side = np.where(np.isfinite(self._low), 1, -1)
-        self._reach = self._side * np.where(np.isnan(resolution[:, 0]), 2 * self._modest, resolution[:, 0])
-        self._rate = np.minimum(np.nan_to_num(resolution[:, 1], nan=0.3), self._modest / np.abs(self._reach))
+        chosen = [
+            resolution.get(p.target.name, (2 * modest, 0.3))
+            for p, modest in zip(priors, self._modest, strict=True)
+        ]
+        reach, rate = np.reshape(chosen, (-1, 2)).T
+        self._reach, self._rate = self._side * reach, np.minimum(rate, self._modest / reach)
 
     def constrain(self, free: Floats) -> Floats:
         """The values, for points along the first axis."""

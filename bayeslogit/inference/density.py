@@ -27,18 +27,20 @@ class Fading(NamedTuple):
 
 @dataclass(frozen=True)
 class Block:
-    """One group term's quadratic likelihood, given the slopes and the effects of the blocks before it.
+    """One varying part's quadratic likelihood, given what is common and the effects of the blocks before it.
 
-    Its pull is ``pull + slopes @ by_slope``, plus ``matrix @ effects[where]`` for each coupling.
+    Its pull is ``pull + common @ by_common``, plus ``matrix @ effects[where]`` for each coupling. With a
+    ``rotation``, all of this is along its rows.
     """
 
     term: int
     where: slice
     curvature: Floats
     pull: Floats
-    by_slope: Floats
+    by_common: Floats
     couplings: tuple[tuple[slice, Any, Any], ...]  # where, the matrix, its transpose
-    fading: Fading | None = None
+    fading: Fading | None
+    rotation: Floats | None
 
 
 class Evaluation(NamedTuple):
@@ -68,7 +70,7 @@ class Density:
     @property
     def batch(self) -> int:
         """How many points to evaluate at once. It depends on the data alone, and so do the draws."""
-        return 64 if not self.likelihood.groups else 4 if len(self.likelihood) < 15_000 else 2
+        return 64 if not self.likelihood.varying else 4 if len(self.likelihood) < 15_000 else 2
 
     def moved(self, shift: Floats, stretch: Floats) -> "Density":
         """The same posterior in coordinates ``new`` such that ``z = shift + stretch @ new``."""
@@ -96,7 +98,7 @@ class Density:
         states: list[Any] = []
         faded: dict[int, Any] = {}
         for block in self.blocks:
-            moving = point.slopes @ block.by_slope
+            moving = point.common @ block.by_common
             for where, matrix, _ in block.couplings:
                 moving += (matrix @ effects[:, where].T).T
             scale, own = point.scales[block.term], noise[:, block.where]
@@ -109,11 +111,12 @@ class Density:
             else:
                 kind = ScalarEffects if len(block.curvature) == 1 else CorrelatedEffects
                 states.append(kind(block.curvature, scale, block.pull + moving, own))
-            effects[:, block.where] = states[-1].values
+            values = states[-1].values
+            effects[:, block.where] = values if block.rotation is None else values @ block.rotation
         if not (value or gradient):
             return Evaluation(None, None, point.free, effects)
 
-        total, by_slope, by_effect = self.likelihood.evaluate(point.slopes, effects, value, gradient, rough)
+        total, by_common, by_effect = self.likelihood.evaluate(point.common, effects, value, gradient, rough)
         log_density = result = None
         if value:
             log_density = (
@@ -121,19 +124,22 @@ class Density:
             )
         if gradient:
             result = np.empty(z.shape)
-            by_scale: list[Any] = [0.0] * len(states)
+            by_scale = [np.zeros(scale.shape) for scale in point.scales]
             for block, state in zip(self.blocks[::-1], states[::-1], strict=True):
-                by_own, by_pull, by_noise = state.gradients(by_effect[:, block.where])
-                by_scale[block.term] = by_scale[block.term] + by_own
+                by_value = by_effect[:, block.where]
+                by_own, by_pull, by_noise = state.gradients(
+                    by_value if block.rotation is None else by_value @ block.rotation.T
+                )
+                by_scale[block.term] += by_own
                 if block.term in faded:
                     fading, moving, scales, slope = faded[block.term]
                     by_scales = ((state.by_fade + by_pull * moving) * slope) @ fading.shares.T * scales
                     for term, part in zip(fading.terms, by_scales.T, strict=True):
-                        by_scale[term] = by_scale[term] - part
+                        by_scale[term][:, 0] -= part
                     by_pull *= state.fade
                 result[:, top:][:, block.where] = by_noise
-                by_slope = by_slope + by_pull @ block.by_slope.T
+                by_common = by_common + by_pull @ block.by_common.T
                 for where, _, transposed in block.couplings:
                     by_effect[:, where] += (transposed @ by_pull.T).T
-            result[:, :top] = self.parameters.gradient(point, by_slope, by_scale) @ self.root
+            result[:, :top] = self.parameters.gradient(point, by_common, by_scale) @ self.root
         return Evaluation(log_density, result, point.free, effects)

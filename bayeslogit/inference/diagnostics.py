@@ -56,11 +56,10 @@ class Diagnostics(Verdict):
 
 
 def measure(parameters: Mapping[str, Floats], chains: int) -> pd.DataFrame:
-    """R-hat and both sample sizes of each parameter that can vary."""
+    """R-hat and both sample sizes of each parameter."""
     from arviz_stats.base import array_stats
 
-    # The only share of a one-step mo() is always 1.
-    names = [name for name, values in parameters.items() if not name.startswith("simo_") or np.ptp(values)]
+    names = list(parameters)
     draws = np.array([parameters[name] for name in names], dtype=float).reshape(len(names), chains, -1)
     half = draws.shape[2] // 2
     halves = np.concatenate([draws[..., :half], draws[..., -half:]], axis=1)

@@ -45,7 +45,7 @@ class ScalarEffects:
             by_felt = self.shrunk_pull * by_noise - by_precision * self.curvature
             by_scale += np.vecdot(by_felt, self.fade)
             self.by_fade = by_felt * self.scale
-        return by_scale, by_noise * scaled, by_noise
+        return by_scale[:, None], by_noise * scaled, by_noise
 
 
 class CorrelatedEffects:

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from bayeslogit.arrays import Bools
+from bayeslogit.arrays import Bools, Floats
 from bayeslogit.inference.density import Density
 from bayeslogit.inference.diagnostics import RHAT_LIMIT, Diagnostics, judge, measure
 from bayeslogit.inference.independence import sample_independently
@@ -17,10 +18,10 @@ from bayeslogit.inference.parameters import Parameters
 from bayeslogit.inference.run import Job, Run
 from bayeslogit.inference.split_hmc import SplitSampler, Trace
 from bayeslogit.inference.whitening import whiten
-from bayeslogit.model.centring import Centring
 from bayeslogit.model.design import Design
-from bayeslogit.model.linear import Draws, named_effects, named_parameters
 from bayeslogit.model.model import Model
+from bayeslogit.model.parts.part import Draws
+from bayeslogit.model.reporting import reported_draws
 from bayeslogit.priors.matching import Assignment
 
 SAMPLERS = ("independence", "split HMC", "NUTS")
@@ -41,7 +42,8 @@ def assess(
     design: Design, draws: Draws, diverging: Bools, chains: int, sampler: str, doubt: str = ""
 ) -> Sample:
     """Diagnose the draws of any engine."""
-    table = measure(named_parameters(design, draws) | named_effects(design, draws, _EFFECTS_CHECKED), chains)
+    varying = {item.name: draws.values[item.name] for item in design.parameters if item.varies}
+    table = measure(varying | design.named_effects(draws, _EFFECTS_CHECKED), chains)
     return Sample(draws, diverging, judge(table, chains, sampler, int(diverging.sum()), doubt))
 
 
@@ -49,14 +51,13 @@ def locate(
     model: Model,
     priors: Sequence[Assignment],
     rng: np.random.Generator,
-    kept: Any = None,
+    kept: Floats | float = 1,
     tick: Callable[[], object] = lambda: None,
 ) -> Modes:
     """The posterior's modes, given all rows, or given the share of each row that is ``kept``."""
-    response = model.response if kept is None else model.response.reweighted(kept)
-    likelihood = Likelihood(model.predictors, response, model.link, Centring(priors))
-    widths = [len(term.columns) for term in model.design.groups]
-    return find_modes(likelihood, Parameters(priors, widths, likelihood.group_resolution()), rng, tick)
+    parts, response = model.design.parts, model.response.reweighted(kept)
+    likelihood = Likelihood(parts, model.predictors, response, model.family, model.centring(priors))
+    return find_modes(likelihood, Parameters(parts, priors, likelihood.resolution()), rng, tick)
 
 
 def approximate_draws(model: Model, modes: Modes, pairs: int, seed: int) -> Draws:
@@ -83,16 +84,19 @@ def doubt_about(modes: Modes, elsewhere: Draws | None = None) -> str:
     ``elsewhere`` are draws from an engine that chose its own start, and may have found a light mode.
     """
     main, strayed = modes.densities[0], False
+    culprits = {index: main.parameters.scalar_priors[index] for index in modes.culprits}
     if elsewhere is not None and modes.found > 1:
         errors = np.linalg.norm(main.root, axis=1)
         ends = main.parameters.constrain(main.centre + np.outer([-3, 3], errors)).scalars
-        values = np.median(np.hstack([elsewhere.coefficients, elsewhere.sds]), axis=0)
-        slopes = [i for i in modes.culprits if main.parameters.priors[i].target.class_ != "Intercept"]
-        strayed = not slopes or any(not ends[:, i].min() <= values[i] <= ends[:, i].max() for i in slopes)
+        inside = [
+            ends[:, index].min() <= np.median(elsewhere.values[item.target.name]) <= ends[:, index].max()
+            for index, item in culprits.items()
+            if item.target.class_ != "Intercept"
+        ]
+        strayed = not (inside and all(inside))
     if modes.shares[1:].sum() < _MINOR_MODE and not strayed:
         return ""
-    priors = [modes.densities[0].parameters.priors[index] for index in modes.culprits[:3]]
-    named = " and ".join(f"{item.distribution} on {item.label}" for item in priors)
+    named = " and ".join(f"{item.distribution} on {item.label}" for item in list(culprits.values())[:3])
     return (
         f"the posterior has more than one peak, because the prior {named} is at odds with the data; "
         "widen that prior, or make it normal"
@@ -112,21 +116,24 @@ def sample_posterior(
             model.design, _draws(model, density.parameters, run), run.diverging, job.chains, sampler, doubt
         )
 
+    shortfall_of = partial(_shortfall, model.design, job)
     if "independence" in samplers and not density.blocks:
         run = sample_independently([density, *modes.densities[1:]], modes.shares, job)
-        if run and _shortfall(sample := finish(run, "independence"), job) <= 1:
+        if run and shortfall_of(sample := finish(run, "independence")) <= 1:
             return sample
     doubt = doubt_about(modes)
     if "split HMC" in samplers and (
-        found := _by_split_hmc(density, job, lambda run: finish(run, "split HMC", doubt))
+        found := _by_split_hmc(density, job, lambda run: finish(run, "split HMC", doubt), shortfall_of)
     ):
         return found
     if "NUTS" not in samplers:
         return None
-    return _by_nuts(density, job, lambda run: finish(run, "NUTS", doubt))
+    return _by_nuts(density, job, lambda run: finish(run, "NUTS", doubt), shortfall_of)
 
 
-def _by_split_hmc(density: Density, job: Job, finish: Callable[[Run], Sample]) -> Sample | None:
+def _by_split_hmc(
+    density: Density, job: Job, finish: Callable[[Run], Sample], shortfall_of: Callable[[Sample], float]
+) -> Sample | None:
     sampler = SplitSampler(density, job)
     acceptances: Iterator[float] = iter([0.97, 0.99])
     if not sampler.warm_up(0.92):
@@ -142,7 +149,7 @@ def _by_split_hmc(density: Density, job: Job, finish: Callable[[Run], Sample]) -
             continue
         sample = finish(trace.run)
         # At the most thinning, a run that has converged is as good as NUTS would give, and far quicker.
-        if (shortfall := _shortfall(sample, job)) <= 1 or (thin == _MOST_THINNING and sample.diagnostics.ok):
+        if (shortfall := shortfall_of(sample)) <= 1 or (thin == _MOST_THINNING and sample.diagnostics.ok):
             return sample
         del trace, sample
         if thin == _MOST_THINNING:
@@ -156,11 +163,13 @@ def _is_smooth(trace: Trace) -> bool:
     return not trace.run.diverging.any() and trace.large_error_share <= 0.002 and trace.longest_stall <= 20
 
 
-def _by_nuts(density: Density, job: Job, finish: Callable[[Run], Sample]) -> Sample:
+def _by_nuts(
+    density: Density, job: Job, finish: Callable[[Run], Sample], shortfall_of: Callable[[Sample], float]
+) -> Sample:
     settings, thin = [(250, 0.85), (600, 0.95), (1000, 0.995)], 1
     for attempt in range(2):
         sample = finish(sample_nuts(density, job, *settings[0], thin))
-        shortfall = _shortfall(sample, job)
+        shortfall = shortfall_of(sample)
         if (shortfall <= 1 and not sample.diverging.any()) or sample.diagnostics.doubt:
             return sample
         if sample.diverging.any() or attempt == 0:
@@ -171,10 +180,12 @@ def _by_nuts(density: Density, job: Job, finish: Callable[[Run], Sample]) -> Sam
     return finish(sample_nuts(density, job, *settings[0], thin))
 
 
-def _shortfall(sample: Sample, job: Job) -> float:
+def _shortfall(design: Design, job: Job, sample: Sample) -> float:
     """How many times more effective draws are wanted: 3 in 10 for coefficients, 3 in 20 for the rest."""
     table = sample.diagnostics.table
-    wanted = np.where(table.index.str.startswith(("b_", "bsp_")), 0.3, 0.15) * min(job.total, 8000)
+    wanted = np.where(table.index.isin([item.name for item in design.coefficients]), 0.3, 0.15) * min(
+        job.total, 8000
+    )
     ess = np.nan_to_num(table[["Bulk_ESS", "Tail_ESS"]].to_numpy().min(axis=1), nan=1.0)
     # A short run's R-hat is noisy however good the sampler is.
     agrees = sample.diagnostics.max_rhat <= max(RHAT_LIMIT, 1 + 20 / job.total)
@@ -182,13 +193,10 @@ def _shortfall(sample: Sample, job: Job) -> float:
 
 
 def _draws(model: Model, parameters: Parameters, run: Run) -> Draws:
-    point = parameters.constrain(run.free)
-    coefficients, sds = np.split(point.scalars, [parameters.n_coefficients], axis=1)
     effects = []
     if run.effects is not None:
-        shapes = [(len(term.columns), len(term.grouping)) for term in model.design.groups]
-        parts = np.split(run.effects, np.cumsum([math.prod(shape) for shape in shapes])[:-1])
-        effects = [part.reshape(*shape, -1) for part, shape in zip(parts, shapes, strict=True)]
-    correlations = tuple(root @ root.swapaxes(1, 2) for root in point.roots)
-    reported = Centring(parameters.priors).reported(coefficients)
-    return Draws(reported, sds.copy(), tuple(point.simplexes), correlations, tuple(effects))
+        shapes = [part.effects_shape for part in model.design.parts if part.effects_shape]
+        blocks = np.split(run.effects, np.cumsum([math.prod(shape) for shape in shapes])[:-1])
+        effects = [block.reshape(*shape, -1) for block, shape in zip(blocks, shapes, strict=True)]
+    values = parameters.constrain(run.free).values
+    return reported_draws(model.design, model.centring(parameters.priors), values, effects)

@@ -38,7 +38,7 @@ def find_modes(
 
     def settled(start: Floats) -> Density:
         density = at_mode(likelihood, parameters, find_mode(likelihood, parameters, start))
-        return whiten(density, rng, tick) if likelihood.groups else density
+        return whiten(density, rng, tick) if likelihood.varying else density
 
     found = [settled(parameters.start())]
     suspects = _suspects(found[0])
@@ -58,24 +58,25 @@ def find_modes(
 def _suspects(density: Density) -> list[int]:
     """Scalars whose prior can curve upwards about as much as the likelihood curves down."""
     parameters = density.parameters
-    count = parameters.n_coefficients
-    laws = [item.distribution for item in parameters.scalar_priors]
+    heavy = {
+        index: item for index, item in enumerate(parameters.scalar_priors) if item.distribution.convexity
+    }
+    slopes = {index: item.distribution for index, item in heavy.items() if not item.target.is_spread}
     suspects = [
         index
-        for index, item in enumerate(parameters.scalar_priors[count:], count)
-        if item.distribution.convexity and item.distribution.spread * item.target.unit < 0.2
+        for index, item in heavy.items()
+        if index not in slopes and item.distribution.spread * item.target.unit < 0.2
     ]
-    if not any(law.convexity for law in laws[:count]):
+    if not slopes:
         return suspects
     # The likelihood's precision for each coefficient: the posterior's, less its own prior's.
-    slopes = len(density.likelihood.matrix)
-    from_prior = np.diag(parameters.curvature(density.centre, np.zeros((slopes, slopes))))
+    common = parameters.constrain(density.centre[None]).common.size
+    from_prior = np.diag(parameters.curvature(density.centre, np.zeros((common, common))))
     precision = 1 / (density.root**2).sum(axis=1) - from_prior
     return suspects + [
         index
-        for index, law in enumerate(laws[:count])
-        if law.convexity
-        and (parameters.bounded[index] or precision[index] < max(4 * law.convexity, from_prior[index]))
+        for index, law in slopes.items()
+        if parameters.is_transformed[index] or precision[index] < max(4 * law.convexity, from_prior[index])
     ]
 
 
@@ -84,14 +85,14 @@ def _other_starts(likelihood: Likelihood, parameters: Parameters, suspects: list
         return []
 
     def fit_with(loose: list[int], pinned: list[int]) -> tuple[Floats, Floats]:
-        priors = list(parameters.priors)
+        priors = list(parameters.scalar_priors)
         for index in [*loose, *pinned]:
             law, unit = priors[index].distribution, priors[index].target.unit
             spread = law.spread if index in pinned else max(10 / unit, 10 * law.spread, abs(law.centre))
             priors[index] = replace(
                 priors[index], distribution=Distribution("normal", (law.centre, spread), law.low, law.high)
             )
-        other = Parameters(priors, parameters.widths, parameters.resolution)
+        other = parameters.under(priors)
         mode = find_mode(likelihood, other, other.start())
         values = other.constrain(mode.free[None]).scalars[0]
         start = mode.free.copy()

@@ -34,13 +34,13 @@ def find_mode(likelihood: Likelihood, parameters: Parameters, start: Floats, tol
     def height(free: Floats) -> tuple[float, Floats, Floats]:
         with np.errstate(all="ignore"):
             point = parameters.constrain(free[None])
-            value, by_slope, _ = likelihood.evaluate(point.slopes, None, value=True, gradient=True)
-            gradient = parameters.gradient(point, by_slope)[0] * ~parameters.is_spread
-            return float((value + parameters.log_prior(point))[0]), gradient, point.slopes[0]
+            value, by_common, _ = likelihood.evaluate(point.common, None, value=True, gradient=True)
+            gradient = parameters.gradient(point, by_common)[0] * ~parameters.is_spread
+            return float((value + parameters.log_prior(point))[0]), gradient, point.common[0]
 
-    free, (value, gradient, slopes) = start, height(start)
+    free, (value, gradient, common) = start, height(start)
     for _ in range(200):
-        information = likelihood.information(slopes)
+        information = likelihood.information(common)
         root = inverse_root(parameters.curvature(free, information))
         step = root @ (whitened := gradient @ root)
         if whitened @ whitened < tolerance:
@@ -53,5 +53,5 @@ def find_mode(likelihood: Likelihood, parameters: Parameters, start: Floats, tol
             step /= 2 if halving < 20 else 100
         else:
             break
-        free, (value, gradient, slopes) = free + step, trial
+        free, (value, gradient, common) = free + step, trial
     return Mode(free, root, value, information, False)

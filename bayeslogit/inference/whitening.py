@@ -32,7 +32,7 @@ def whiten(density: Density, rng: np.random.Generator, tick: Callable[[], object
     pairs = int(np.clip(200_000 // rows, 8, 32))
     frames = [np.linalg.qr(rng.standard_normal((top, top)))[0] for _ in range(-(-pairs // top))]
     directions = np.vstack(frames) * np.sqrt(top)
-    groups = _GroupFit(density, rng, pairs) if density.likelihood.groups else None
+    groups = _GroupFit(density, rng, pairs) if density.likelihood.varying else None
     noise = rng.standard_normal((len(directions), groups.size if groups else 0))
     noise[1::2] = -noise[:-1:2]
     points = np.block([[directions, noise], [-directions, noise]])
@@ -77,35 +77,31 @@ class _GroupFit:
     """Working weights averaged over the uncertainty in each row's group effect, which a mode ignores."""
 
     def __init__(self, density: Density, rng: np.random.Generator, pairs: int) -> None:
-        self.size = sum(matrix.shape[1] for matrix in density.likelihood.memberships)
+        self.size = density.likelihood.varying[-1].where.stop
         noise = rng.standard_normal((2 * (pairs // 4), self.size))
         self.points = np.hstack([np.zeros((2 * len(noise), len(density.centre))), np.vstack([noise, -noise])])
-        slopes = density.parameters.constrain(density.centre[None]).slopes
-        self.etas = density.likelihood.eta(slopes, None)
+        self.etas = density.likelihood.eta(density.parameters.constrain(density.centre[None]).common, None)
 
     def refit(self, density: Density) -> Density:
-        likelihood, link = density.likelihood, density.likelihood.link
+        likelihood, family = density.likelihood, density.likelihood.family
         point = density.parameters.constrain(density.centre[None])
-        common = likelihood.eta(point.slopes, None)[0]
+        base, cuts = likelihood.eta(point.common, None)[0], likelihood.cuts(point.common)
         for refits in range(12):
-            if density.blocks and self._follow(density, common) and refits:
+            if density.blocks and self._follow(density, point.common) and refits:
                 break
-            weights = likelihood.counts * link.information(self.etas).mean(axis=0)
-            pulls = likelihood.counts * link.score(self.etas, likelihood.sign).mean(axis=0)
-            pulls += weights * (self.etas.mean(axis=0) - common)
-            blocks = build_blocks(
-                likelihood, weights, pulls, point.slopes[0], [scale[0] for scale in point.scales]
-            )
+            mean = self.etas.mean(axis=0)
+            weights = likelihood.counts * family.information(self.etas, cuts).mean(axis=0)
+            pulls = likelihood.counts * family.score(self.etas, cuts, likelihood.coded, None)[0].mean(axis=0)
+            pulls += weights * (mean - base)
+            leverage, scales = likelihood.leverage(mean[None], cuts), [scale[0] for scale in point.scales]
+            blocks = build_blocks(likelihood, weights, pulls, leverage, point.common[0], scales)
             density = replace(density, blocks=blocks)
         return density
 
     def _follow(self, density: Density, common: Floats) -> bool:
         """Move the rows towards the blocks' fit, in steps short enough to trust. True if they got there."""
         effects = density.evaluate_many(self.points, value=False).effects
-        etas, start = np.tile(common, (len(effects), 1)), 0
-        for matrix in density.likelihood.memberships:
-            etas += (matrix @ effects[:, start : start + matrix.shape[1]].T).T
-            start += matrix.shape[1]
+        etas = density.likelihood.eta(common.repeat(len(effects), axis=0), effects)
         move = etas.mean(axis=0) - self.etas.mean(axis=0)
         self.etas = etas + (np.clip(move, -_LARGEST_ROW_MOVE, _LARGEST_ROW_MOVE) - move)
         return bool(np.quantile(np.abs(move), 0.999) < 0.5)

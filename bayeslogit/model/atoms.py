@@ -7,16 +7,17 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from bayeslogit.arrays import Floats, Ints
+from bayeslogit.arrays import Bools, Floats, Ints
+from bayeslogit.data.levels import Levels
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.model.cleaning import as_steps
-from bayeslogit.model.expressions import Learned, degree_of, evaluate, require_finite
+from bayeslogit.formula.expressions import Learned, degree_of, evaluate, require_finite
+from bayeslogit.formula.syntax import Node
 from bayeslogit.model.grouping import Grouping
-from bayeslogit.model.levels import Levels
-from bayeslogit.model.syntax import Node
+from bayeslogit.model.people import SmallCells
 
-_FEWEST_FOR_A_MIX = 5
 _SIGNS = str.maketrans({"+": "P", "-": "M", "*": "MU", "/": "D", "^": "E", "=": "EQ"})
+
+type Kind = Literal["number", "factor", "basis", "steps", "group_mean"]
 
 
 def brms_name(text: str) -> str:
@@ -29,7 +30,7 @@ class Atom:
     """``suffixes`` name its levels or columns. Only a group mean has a ``grouping``."""
 
     node: Node
-    kind: Literal["number", "factor", "basis", "steps", "group_mean"]
+    kind: Kind
     suffixes: tuple[str, ...] = ("",)
     levels: Levels = field(default_factory=lambda: Levels(()))
     grouping: Grouping | None = None
@@ -59,6 +60,12 @@ class Atom:
         values = np.asarray(evaluate(self.node, frame, learned), dtype=float)
         require_finite(values, self.node)
         return np.broadcast_to(values.reshape(-1, len(self.suffixes)), (len(frame), len(self.suffixes)))
+
+    def column(self, values: Floats | Ints, part: int) -> Floats | Ints | Bools:
+        """One of its columns, from its `values`."""
+        if self.kind in ("factor", "steps"):
+            return values == part if self.kind == "factor" else values >= part
+        return values[:, part]
 
 
 def _inner(node: Node) -> Node:
@@ -90,7 +97,7 @@ def with_own_mix(
     sizes = np.bincount(codes, people, len(groups) + 1)
     for index, part in enumerate(_parts(cohort[name], fitted[name])):
         own = np.bincount(codes, people * part, len(groups) + 1) / np.maximum(sizes, 1e-300)
-        result[:, index] = np.where(sizes >= _FEWEST_FOR_A_MIX, own, result[:, index])
+        result[:, index] = np.where(SmallCells().enough(sizes), own, result[:, index])
     result[codes[known >= 0]] = means[known[known >= 0]]
     return replace(atom, grouping=groups), result.ravel().tolist()
 
@@ -115,13 +122,16 @@ def learn_atom(node: Node, data: pd.DataFrame, learned: Learned, people: Floats)
             return Atom(node, "number")
     elif node.kind == "name" and not isinstance(data[node.value].dtype, pd.CategoricalDtype):
         return Atom(node, "number")
-    column = _factor_column(node, data, learned)
-    levels = Levels.of(as_steps(column) if node.is_call("mo") else column)
-    if len(levels) == 1:
+    return atom_of_levels(node, "factor", _factor_column(node, data, learned))
+
+
+def atom_of_levels(node: Node, kind: Kind, column: pd.Series) -> Atom:
+    """A factor or steps, with the levels of a cleaned column."""
+    if len(levels := Levels.of(column)) == 1:
         raise BayesLogitError(
             f"{_subject(node)!r} is constant: it is {levels.values[0]!r} in every row used. Remove it."
         )
-    return Atom(node, "steps" if node.is_call("mo") else "factor", tuple(levels.labels), levels)
+    return Atom(node, kind, tuple(levels.labels), levels)
 
 
 def _group_mean(node: Node, data: pd.DataFrame, learned: Learned, people: Floats) -> Atom:

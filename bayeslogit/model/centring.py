@@ -15,19 +15,24 @@ import pandas as pd
 from scipy import sparse
 
 from bayeslogit.arrays import Floats, slices, weighted_sd
+from bayeslogit.model.columns import Column
 from bayeslogit.model.design import Design
 from bayeslogit.model.layout import Product
-from bayeslogit.priors.matching import Assignment, Includes, Target
+from bayeslogit.priors.matching import Assignment, Includes
+from bayeslogit.words import joined
 
 
 class Centring:
-    """The coefficients that priors hold for, set against those reported. Targets give the defaults'.
+    """The slopes that priors hold for, set against those reported.
 
-    Each of the first is its own reported coefficient plus the multiples of others that it ``includes``.
+    Each of the first is its own reported slope plus the multiples of others that it includes.
     """
 
-    def __init__(self, priors: Sequence[Assignment] | Sequence[Target]) -> None:
-        self._undo = _inverse_offsets(_as_sparse([item.includes for item in priors]))
+    def __init__(self, design: Design, priors: Iterable[Assignment]) -> None:
+        places = {column.name: index for index, column in enumerate(design.columns)}
+        includes = {item.target.column: item.includes for item in priors}
+        rows = [[(places[other], share) for other, share in includes.get(name, ())] for name in places]
+        self._undo = _inverse_offsets(_as_sparse(rows))
         self._width = self._undo.shape[0]
 
     def centre(self, matrix: Floats) -> Floats:
@@ -43,14 +48,8 @@ class Centring:
         result[:, : self._width] += (self._undo @ centred[:, : self._width].T).T
         return result
 
-    def centred(self, reported: Floats) -> Floats:
-        """The inverse of `reported`."""
-        result = reported.copy()
-        result[:, : self._width] += (_inverse_offsets(self._undo) @ reported[:, : self._width].T).T
-        return result
 
-
-def _as_sparse(rows: Sequence[Includes]) -> sparse.csr_array:
+def _as_sparse(rows: Sequence[Sequence[tuple[int, float]]]) -> sparse.csr_array:
     entries = np.array([(row, *entry) for row, own in enumerate(rows) for entry in own]).reshape(-1, 3)
     places = entries[:, :2].astype(int)
     return sparse.csr_array((entries[:, 2], tuple(places.T)), shape=(places.max(initial=0) + 1,) * 2)
@@ -73,24 +72,49 @@ def unit_of(values: Floats, people: Floats) -> float:
     return weighted_sd(values, people)
 
 
-def default_centring(
-    design: Design, data: pd.DataFrame, matrix: Floats, people: Floats
-) -> tuple[list[Includes], list[float]]:
-    """For each column, what its default prior includes, and the change in the column that it is scaled to."""
-    columns = _Columns(design, data, matrix, people)
-    found = [columns.centred(index) for index in range(len(design.columns))]
-    units = [unit for _, unit in found]
-    offsets = _inverse_offsets(-_as_sparse([explained for explained, _ in found]).T.tocsr()).tolil()
-    includes = [tuple(zip(*row, strict=True)) for row in zip(offsets.rows, offsets.data, strict=True)]
-    includes += [()] * (len(units) - len(includes))
-    if design.formula.centred:
-        includes[0] = at_means(matrix[: len(units)] @ people / people.sum())
-    return includes, units
+class DefaultScales:
+    """What the parts' default priors learn from the fitted rows."""
+
+    def __init__(self, design: Design, data: pd.DataFrame, matrix: Floats, people: Floats) -> None:
+        self.design, self.data, self.people = design, data, people
+        columns, names = _Columns(design, data, matrix, people), [column.name for column in design.columns]
+        found = [columns.centred(index) for index in range(len(names))]
+        offsets = _inverse_offsets(-_as_sparse([explained for explained, _ in found]).T.tocsr()).tolil()
+        self.units = {name: unit for name, (_, unit) in zip(names, found, strict=True)}
+        self.products = {column.name: column.product for column in design.columns}
+        self.includes: dict[str, Includes] = {
+            names[row]: tuple((names[other], share) for other, share in zip(*entries, strict=True))
+            for row, entries in enumerate(zip(offsets.rows, offsets.data, strict=True))
+            if names
+        }
+        if design.formula.centred:
+            self.includes["Intercept"] = at_means(design, matrix[: len(names)] @ people / people.sum())
+
+    def unit(self, *products: Product) -> float:
+        """A typical change in the sum of some products of atoms."""
+        return unit_of(self.design.fill(products, self.data).sum(axis=0), self.people)
+
+    def centred(self, column: Column) -> tuple[Includes, float, str]:
+        """What a plain column's default prior includes, its unit, and where that is in words."""
+        includes = self.includes.get(column.name, ())
+        if not column.product:
+            where = "at average predictors" if self.design.formula.centred else "at average numbers"
+            return includes, 1.0, where
+        parts = {part for name, _ in includes for part in self.products[name]}
+        atoms = [self.design.atoms[atom] for atom, _ in sorted(parts - set(column.product))]
+        names = dict.fromkeys(atom.node.names()[0] for atom in atoms if atom.kind != "factor")
+        return includes, self.units[column.name], f"averaged over {joined(list(names))}"
+
+    def spellings(self, column: Column) -> tuple[str, ...]:
+        """The other ways to name a column in ``coef=``."""
+        term = ":".join(str(self.design.atoms[atom].node) for atom, _ in column.product)
+        spellings = (column.typed, term, f"b_{column.name}")
+        return (*spellings, *(spelling.replace("`", "") for spelling in spellings[:2]))
 
 
-def at_means(means: Floats) -> Includes:
-    """What the intercept includes when its prior holds where each column is at its mean."""
-    return tuple(enumerate(means[1:].tolist(), 1))
+def at_means(design: Design, means: Floats) -> Includes:
+    """What the intercept includes when its prior holds where each plain column is at its mean."""
+    return tuple((c.name, mean) for c, mean in zip(design.columns, means.tolist(), strict=True) if c.product)
 
 
 class _Columns:
@@ -106,7 +130,7 @@ class _Columns:
         self.lower, self.regression = cache(self._lower), cache(self._regression)
         self.part_unit, self.span = cache(self._part_unit), cache(self._span)
 
-    def centred(self, index: int) -> tuple[Includes, float]:
+    def centred(self, index: int) -> tuple[tuple[tuple[int, float], ...], float]:
         """The multiples of lower-order columns that one column loses, and its unit."""
         factors, numbers = self.split(product := self.design.columns[index].product)
         if not numbers:

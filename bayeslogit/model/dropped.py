@@ -8,25 +8,26 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.arrays import Bools
+from bayeslogit.data import cleaning
+from bayeslogit.data.frames import as_series, named_columns
+from bayeslogit.data.levels import Levels, distinct, key_of, plain_value
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.model import cleaning
-from bayeslogit.model.formula import Formula
-from bayeslogit.model.frames import as_series
-from bayeslogit.model.levels import Levels, distinct, key_of, plain_value
-from bayeslogit.model.outcome import Outcome, Response, read_response
+from bayeslogit.families.family import Outcome, Response
+from bayeslogit.families.yes_no import Counted
+from bayeslogit.formula.formula import Formula
+from bayeslogit.model.people import read_response
 
 
 @dataclass(frozen=True)
 class RowsUsed:
     """``incomplete`` has the model's columns in the dropped rows, apart from rows that were wholly empty.
 
-    It is None in a fit from file format 1, which kept only the totals of their outcomes.
+    It is None in a fit from file format 1, which kept only ``lost``: their people in each category.
     """
 
     kept: Bools
     missing: dict[str, int]
-    dropped_events: float = 0.0
-    dropped_others: float = 0.0
+    lost: Sequence[float]
     made_factors: Sequence[str] = ()  # columns that became categorical only because of the formula
     incomplete: pd.DataFrame | None = None
 
@@ -49,15 +50,13 @@ class RowsUsed:
         """The dropped rows whose outcome is known, and those outcomes."""
         needed = [outcome.name, *formula.counts]
         if self.incomplete is None or outcome.name not in self.incomplete:
-            return pd.DataFrame(), Response(*np.empty((3, 0)))
+            return pd.DataFrame(), Response(np.empty((0, len(outcome.categories))), np.empty(0))
         rows = self.incomplete.dropna(subset=needed)
         return rows, read_response(formula, outcome, rows)
 
     def totalled(self, formula: Formula, outcome: Outcome) -> "RowsUsed":
         """With the dropped rows' outcomes counted."""
-        response = self.with_known_outcome(formula, outcome)[1]
-        events = float(response.events.sum())
-        return replace(self, dropped_events=events, dropped_others=float(response.people.sum()) - events)
+        return replace(self, lost=self.with_known_outcome(formula, outcome)[1].tallies.sum(axis=0).tolist())
 
 
 def incomplete_rows(
@@ -69,10 +68,10 @@ def incomplete_rows(
     if empty.any():
         cells = frame.iloc[rows[empty]].astype(object)
         empty[empty] = (cells.isna() | cells.map(lambda v: isinstance(v, str) and not v.strip())).all(axis=1)
-    columns = {}
-    for name, fitted in data.items():
+    columns: dict[str, pd.Series | pd.Categorical] = {}
+    for name, fitted in named_columns(data).items():
         column = raw[name].iloc[rows[~empty]].reset_index(drop=True)
-        if name == outcome.name and not outcome.is_count:
+        if name == outcome.name and not isinstance(outcome, Counted):
             columns[name] = _as_levels(column, Levels(()))
         elif isinstance(fitted.dtype, pd.CategoricalDtype):
             columns[name] = _as_levels(column, Levels.of(fitted))

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.arrays import Ints, number_rows
+from bayeslogit.data.levels import Level, Levels
 from bayeslogit.errors import BayesLogitError, listed
-from bayeslogit.model.levels import Level, Levels
 from bayeslogit.words import kept_apart
 
 
@@ -58,7 +58,7 @@ class Grouping:
         codes = [levels.codes(frame[name]) for name, levels in zip(self.factors, self.levels, strict=True)]
         if len(codes) == 1:
             return codes[0]
-        return pd.MultiIndex.from_arrays(self.members.T).get_indexer(pd.MultiIndex.from_arrays(codes))
+        return pd.MultiIndex.from_arrays(list(self.members.T)).get_indexer(pd.MultiIndex.from_arrays(codes))
 
     def unseen_error(self, rows: pd.DataFrame) -> BayesLogitError:
         """The error for rows in groups that the fit never saw."""

@@ -4,8 +4,8 @@ import numpy as np
 
 from bayeslogit.arrays import Bools, Floats, Ints, slices
 from bayeslogit.errors import BayesLogitError
+from bayeslogit.families.family import Response
 from bayeslogit.model.design import Design
-from bayeslogit.model.outcome import Response
 
 _ROWS_PER_ROUND = 300
 
@@ -82,7 +82,7 @@ def separation(
     active = np.unique(np.linspace(0, len(rows) - 1, _ROWS_PER_ROUND + 4 * len(matrix)).astype(int))
     while True:
         margins = (matrix[:, rows[active]] * signs[active]).T / sizes
-        direction = linprog(-gain, A_ub=-margins, b_ub=np.zeros(len(active)), bounds=bounds).x
+        direction = linprog(-gain, A_ub=-margins, b_ub=np.zeros(len(active)), bounds=bounds.tolist()).x
         if direction is None:
             return np.zeros(len(matrix), dtype=bool), rows[:0]
         everyone = ((direction / sizes) @ matrix)[rows] * signs

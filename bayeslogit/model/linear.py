@@ -1,115 +1,80 @@
-"""Draws of a model's parameters, their brms names, and the linear predictor that they give."""
+"""The arrays of some rows, and the linear predictor that they give."""
 
-import itertools
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from bayeslogit.arrays import Floats, Ints
-from bayeslogit.model.design import Design, GroupTerm, Predictors
-from bayeslogit.words import kept_apart
+from bayeslogit.arrays import Floats, Ints, number_rows
 
 
-@dataclass(frozen=True, eq=False)
-class Draws:
-    """Draws run chain after chain along the first axis, except in ``effects``.
+@dataclass(frozen=True)
+class GroupRows:
+    """A group term in some rows. ``values`` is columns by rows, or None for an intercept alone."""
 
-    ``correlations`` has one array, draws by effects by effects, for each group term with several effects.
-    ``effects`` has one, effects by groups by draws, for every group term, in single precision.
-    """
-
-    coefficients: Floats
-    sds: Floats
-    simplexes: tuple[Floats, ...]
-    correlations: tuple[Floats, ...]
-    effects: tuple[Floats, ...]
-
-    def __post_init__(self) -> None:
-        for array in (self.coefficients, self.sds, *self.simplexes, *self.correlations, *self.effects):
-            array.flags.writeable = False
-
-    def __len__(self) -> int:
-        return len(self.coefficients)
+    codes: Ints
+    values: Floats | None
+    size: int
 
     @property
-    def slopes(self) -> Floats:
-        """What multiplies each row of a design matrix."""
-        return spread_over_steps(self.coefficients, self.simplexes)
+    def width(self) -> int:
+        """How many effects each group has."""
+        return 1 if self.values is None else len(self.values)
 
-    def take(self, chosen: Ints) -> "Draws":
-        """Some of the draws."""
-        return Draws(
-            self.coefficients[chosen],
-            self.sds[chosen],
-            tuple(simplex[chosen] for simplex in self.simplexes),
-            tuple(correlation[chosen] for correlation in self.correlations),
-            tuple(effects.take(chosen, axis=2) for effects in self.effects),
-        )
-
-    def spreads(self) -> list[tuple[Floats, Floats]]:
-        """Each group term's standard deviations and correlation matrices."""
-        correlations = iter(self.correlations)
-        ends = np.cumsum([len(effects) for effects in self.effects], dtype=int)
-        return [
-            (sds, next(correlations) if sds.shape[1] > 1 else np.ones((len(self), 1, 1)))
-            for sds in np.split(self.sds, ends, axis=1)[:-1]
-        ]
+    def take(self, rows: Ints | slice) -> "GroupRows":
+        """The same term in fewer rows."""
+        return GroupRows(self.codes[rows], None if self.values is None else self.values[:, rows], self.size)
 
 
-def spread_over_steps(coefficients: Floats, simplexes: Sequence[Floats]) -> Floats:
-    """Replace each ``mo()`` coefficient, the average step, by the size of each step."""
-    if not simplexes:
-        return coefficients
-    first = coefficients.shape[1] - len(simplexes)
-    steps = [coefficients[:, [first + i]] * shares.shape[1] * shares for i, shares in enumerate(simplexes)]
-    return np.hstack([coefficients[:, :first], *steps])
+@dataclass(frozen=True)
+class Predictors:
+    """What the linear predictor needs. ``matrix`` is the design's columns by rows."""
+
+    matrix: Floats
+    offset: Floats | None
+    groups: tuple[GroupRows, ...]
+
+    def __len__(self) -> int:
+        return self.matrix.shape[1]
+
+    def take(self, rows: Ints | slice) -> "Predictors":
+        """The same arrays in fewer rows."""
+        offset = None if self.offset is None else self.offset[rows]
+        matrix = self.matrix[:, rows] if isinstance(rows, slice) else self.matrix.take(rows, axis=1)
+        return Predictors(matrix, offset, tuple(group.take(rows) for group in self.groups))
+
+    def in_single_precision(self) -> "Predictors":
+        """The same arrays, for work that needn't be exact."""
+
+        def single(array: Floats | None) -> Floats | None:
+            return None if array is None else array.astype(np.float32)
+
+        groups = tuple(GroupRows(group.codes, single(group.values), group.size) for group in self.groups)
+        return Predictors(self.matrix.astype(np.float32), single(self.offset), groups)
+
+    def distinct_rows(self, *also: Floats | Ints) -> tuple[Ints, Ints]:
+        """Number the rows, giving one number to those that are equal here and in ``also``."""
+        columns: list[Floats | Ints] = [*self.matrix, *also, *([] if self.offset is None else [self.offset])]
+        for group in self.groups:
+            columns.extend([group.codes, *([] if group.values is None else group.values)])
+        return number_rows(columns, len(self))
 
 
-def linear_predictor(predictors: Predictors, slopes: Floats, effects: Sequence[Floats]) -> Floats:
-    """Rows by draws. ``slopes`` is columns by draws."""
-    eta = predictors.matrix.T @ slopes
+def linear_predictor(
+    predictors: Predictors, slopes: Floats, effects: Sequence[Iterable[Floats]], axis: Literal[0, 1] = 0
+) -> Floats:
+    """Rows by draws, from columns by draws and each group term's effects by groups by draws.
+
+    With ``axis=1`` the draws come first in each of those, which is quicker when there are only a few.
+    Without ``effects`` the group terms are left out.
+    """
+    eta = slopes @ predictors.matrix if axis else predictors.matrix.T @ slopes
+    along_rows = (1, -1) if axis else (-1, 1)
     if predictors.offset is not None:
-        eta += predictors.offset[:, None]
-    for rows, term in zip(predictors.groups, effects, strict=True):
+        eta += predictors.offset.reshape(along_rows)
+    for rows, term in zip(predictors.groups, effects, strict=True) if effects else ():
         for index, by_group in enumerate(term):
-            eta += (
-                by_group[rows.codes]
-                if rows.values is None
-                else by_group[rows.codes] * rows.values[index, :, None]
-            )
+            own = by_group.take(rows.codes, axis)
+            eta += own if rows.values is None else own * rows.values[index].reshape(along_rows)
     return eta
-
-
-def named_parameters(design: Design, draws: Draws) -> dict[str, Floats]:
-    """Every parameter but the group effects, under its brms name."""
-    width = len(design.columns)
-    named = {
-        f"{'b' if index < width else 'bsp'}_{name}": draws.coefficients[:, index]
-        for index, name in enumerate(design.coefficient_names)
-    }
-    for term, (sds, correlations) in zip(design.groups, draws.spreads(), strict=True):
-        group, names = term.grouping.name, [column.name for column in term.columns]
-        named |= {f"sd_{group}__{name}": sds[:, index] for index, name in enumerate(names)}
-        for first, second in itertools.combinations(range(len(names)), 2):
-            named[f"cor_{group}__{names[first]}__{names[second]}"] = correlations[:, first, second]
-    for name, simplex in zip(design.coefficient_names[width:], draws.simplexes, strict=True):
-        named |= {f"simo_{name}1[{step + 1}]": shares for step, shares in enumerate(simplex.T)}
-    return named
-
-
-def effect_names(term: GroupTerm) -> list[str]:
-    """``r_g[level,term]`` for each effect and group, with spaces as dots, as in brms."""
-    labels = kept_apart(re.sub(r"\s", ".", label) for label in term.grouping.labels)
-    return [f"r_{term.grouping.name}[{label},{column.name}]" for column in term.columns for label in labels]
-
-
-def named_effects(design: Design, draws: Draws, most: int | None = None) -> dict[str, Floats]:
-    """The group effects under their brms names; with ``most``, an even sample of each term's."""
-    named: dict[str, Floats] = {}
-    for term, effects in zip(design.groups, draws.effects, strict=True):
-        names, rows = effect_names(term), effects.reshape(-1, len(draws))
-        chosen = np.linspace(0, len(names) - 1, min(most or len(names), len(names))).round().astype(int)
-        named |= {names[index]: rows[index] for index in chosen}
-    return named

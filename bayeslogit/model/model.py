@@ -1,5 +1,6 @@
 """A model: a formula, a family and data, checked and ready to be given priors."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,19 +9,24 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.arrays import Floats
-from bayeslogit.errors import BayesLogitError
-from bayeslogit.model.centring import default_centring, unit_of
-from bayeslogit.model.design import Column, Design, Predictors, build_design
+from bayeslogit.data.frames import as_frame
+from bayeslogit.data.guesses import are_row_numbers
+from bayeslogit.data.levels import Levels
+from bayeslogit.errors import BayesLogitError, did_you_mean, listed
+from bayeslogit.families.choice import as_family
+from bayeslogit.families.family import Family, Outcome, Response
+from bayeslogit.families.yes_no import YesNo
+from bayeslogit.formula.formula import Formula, parse_formula
+from bayeslogit.model.centring import Centring, DefaultScales
+from bayeslogit.model.design import Design, build_design
 from bayeslogit.model.dropped import RowsUsed
-from bayeslogit.model.formula import Formula, parse_formula
-from bayeslogit.model.frames import as_frame
+from bayeslogit.model.grouping import Grouping
 from bayeslogit.model.identifiability import refuse_redundant_columns
-from bayeslogit.model.levels import Levels
-from bayeslogit.model.links import LINKS, Family, Link, as_family
-from bayeslogit.model.outcome import Outcome, Response, read_people, read_response
+from bayeslogit.model.linear import Predictors
+from bayeslogit.model.people import read_people, read_response
 from bayeslogit.model.rows import read_data
-from bayeslogit.priors.matching import Includes, Target
-from bayeslogit.words import joined
+from bayeslogit.priors.matching import Assignment, Target, assign_priors
+from bayeslogit.priors.stated import CLASSES
 from bayeslogit.work import one_blas_thread
 
 
@@ -65,9 +71,8 @@ class Model:
     @property
     def anonymous_index(self) -> pd.Index:
         """The index for files and pickles. Row numbers stay, but labels could be names or staff ids."""
-        index = self.data.index
-        if index.name is None and index.dtype.kind == "i" and index.max() < 10 * len(self.rows.kept) + 500:
-            return index
+        if are_row_numbers(self.data.index, len(self.rows.kept)):
+            return self.data.index
         return pd.Index(np.flatnonzero(self.rows.kept))
 
     @property
@@ -76,9 +81,10 @@ class Model:
         return self.design.formula
 
     @property
-    def link(self) -> Link:
-        """The link function."""
-        return LINKS[self.family.link]
+    def yes_no(self) -> YesNo:
+        """The outcome, for work that needs a success."""
+        assert isinstance(self.outcome, YesNo)
+        return self.outcome
 
     @cached_property
     def settable(self) -> list[str]:
@@ -96,6 +102,17 @@ class Model:
         names = {*(name for atom in atoms for name in atom.variables), *self.formula.exposures}
         return [name for name in self.settable if name in names]
 
+    def predictor(self, name: object) -> str:
+        """The name, if the model reads such a column."""
+        if not isinstance(name, str) or name not in self.settable:
+            inner = [known for known in self.settable if f"({known}" in str(name)]
+            hint = f" Name the column itself: {inner[0]!r}." if inner else did_you_mean(name, self.settable)
+            raise BayesLogitError(
+                f"{name!r} is not a predictor in this model.{hint} Its predictors are "
+                f"{listed(self.settable, 12)}."
+            )
+        return name
+
     def is_only_a_group(self, name: str) -> bool:
         """Whether a predictor is such an id, and nothing else."""
         return name in self.settable and name not in self.measures
@@ -104,17 +121,27 @@ class Model:
     def moderators(self) -> dict[str, set[str]]:
         """For each column, the others with which the model lets its effect differ."""
         design = self.design
-        terms = [design.variables_of(column) for column in design.columns]
+        terms = [design.variables_of(column) for column in design.matrix_columns]
         terms += [
             [*design.variables_of(column), *term.grouping.factors]
             for term in design.groups
-            for column in term.columns
+            for column in term.varying
         ]
         found: dict[str, set[str]] = {name: set() for name in self.settable}
         for names in terms:
             for name in names:
                 found[name].update(set(names) - {name})
         return found
+
+    def has_mean_of(self, name: str, grouping: Grouping) -> bool:
+        """Whether the model holds a column's mean within each of these groups."""
+        return any(
+            atom.node.names()[0] == name
+            and len(atom.grouping) == len(grouping)
+            and set(atom.grouping.factors) <= set(grouping.factors)
+            for atom in self.design.atoms
+            if atom.grouping
+        )
 
     def was_a_number(self, name: str) -> bool:
         """Whether a factor's column held numbers, and is a factor only because this formula says so."""
@@ -133,7 +160,7 @@ class Model:
     @cached_property
     def _levels(self) -> dict[str, Levels]:
         return {
-            name: Levels.of(column)
+            str(name): Levels.of(column)
             for name, column in self.data.items()
             if isinstance(column.dtype, pd.CategoricalDtype)
         }
@@ -153,63 +180,41 @@ class Model:
         """How many people each fitted row stands for. It doesn't need the outcome."""
         return read_people(self.formula, self.data)
 
+    def people_by_level(self, name: str) -> Floats:
+        """The head count of each level of a factor."""
+        column = self.data[name]
+        return np.bincount(column.cat.codes, self.people, len(column.cat.categories))
+
     @cached_property
     def targets(self) -> list[Target]:
-        """What needs a prior, in the order of the parameters: coefficients, sd, simplexes, correlations."""
-        design, people = self.design, self.people
+        """What needs a prior, as tables list it."""
         with one_blas_thread():
-            centring = default_centring(design, self.data, self.predictors.matrix, people)
-        coefficients = list(map(self._coefficient, design.columns, *centring))
-        simplexes = []
-        for atom, name in zip(design.monotonic, design.coefficient_names[len(coefficients) :], strict=True):
-            unit = unit_of(atom.values(self.data, design.learned).astype(float), people)
-            coefficients.append(Target("b", name, "", (str(atom.node), f"bsp_{name}"), unit))
-            simplexes.append(
-                Target("simo", f"{name}1", "", (str(atom.node), name), size=len(atom.levels) - 1)
-            )
-        sds, correlations = [], []
-        for term, rows in zip(design.groups, self.predictors.groups, strict=True):
-            for index, column in enumerate(term.columns):
-                unit = 1.0 if rows.values is None else unit_of(rows.values[index], people)
-                sds.append(Target("sd", column.name, term.grouping.name, self._aliases(column), unit))
-            if rows.width > 1:
-                names = tuple(column.name for column in term.columns)
-                correlations.append(Target("cor", "", term.grouping.name, names, size=rows.width))
-        return [*coefficients, *sds, *simplexes, *correlations]
+            scales = DefaultScales(self.design, self.data, self.predictors.matrix, self.people)
+        targets = [target for part in self.design.parts for target in part.targets(scales)]
+        return sorted(targets, key=lambda target: list(CLASSES).index(target.class_))
 
-    def _coefficient(self, column: Column, includes: Includes, unit: float) -> Target:
-        if not column.product:
-            aliases = () if self.formula.centred else ("Intercept",)
-            where = "at average predictors" if self.formula.centred else "at average numbers"
-            return Target("Intercept", aliases=aliases, includes=includes, where=where)
-        parts = {part for index, _ in includes for part in self.design.columns[index].product}
-        atoms = [self.design.atoms[atom] for atom, _ in sorted(parts - set(column.product))]
-        names = dict.fromkeys(atom.node.names()[0] for atom in atoms if atom.kind != "factor")
-        where = f"averaged over {joined(list(names))}"
-        return Target("b", column.name, "", self._aliases(column), unit, includes=includes, where=where)
-
-    def _aliases(self, column: Column) -> tuple[str, ...]:
-        term = ":".join(str(self.design.atoms[atom].node) for atom, _ in column.product)
-        spellings = (column.typed, term, f"b_{column.name}")
-        return (*spellings, *(spelling.replace("`", "") for spelling in spellings[:2]))
+    def centring(self, priors: Iterable[Assignment] | None = None) -> Centring:
+        """Where some priors hold, or else the defaults."""
+        return Centring(self.design, assign_priors(self.targets, ()) if priors is None else priors)
 
 
 def build_model(
-    formula: str, data: Any, family: Any, success: Any = None, with_outcome: bool = True
+    formula: str, data: object, family: object, success: object = None, with_outcome: bool = True
 ) -> Model:
-    """Check a formula against a frame. Everything that can be refused without priors is refused here."""
+    """Check a formula against a frame. Everything that can be refused without priors is refused here.
+
+    ``success`` may be the whole `Outcome` of an earlier fit.
+    """
     if not isinstance(formula, str):
         raise BayesLogitError(
             f"The formula comes first, as text such as 'y ~ x'; got {type(formula).__name__}."
         )
-    frame, family = as_frame(data), as_family(family)
+    frame, chosen = as_frame(data), as_family(family)
     parsed = parse_formula(formula, [str(name) for name in frame.columns])
-    if parsed.trials and family.name == "bernoulli" and with_outcome:
-        raise BayesLogitError("trials() needs family=binomial(). Add it, or remove trials().")
-    clean, outcome, rows = read_data(parsed, frame, success, with_outcome)
+    clean, outcome, rows = read_data(parsed, frame, chosen, success, with_outcome)
     if with_outcome:
         read_response(parsed, outcome, clean)
-    model = Model(build_design(parsed, clean), family, outcome, clean, rows)
+    model = Model(build_design(parsed, clean), chosen, outcome, clean, rows)
     with one_blas_thread():
         refuse_redundant_columns(model.design, model.predictors.matrix)
     return model

@@ -2,25 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayeslogit.arrays import Bools
+from bayeslogit.data import cleaning, guesses
+from bayeslogit.data.frames import take_column
+from bayeslogit.data.levels import Levels
 from bayeslogit.errors import BayesLogitError, listed, warn
-from bayeslogit.model import cleaning
+from bayeslogit.families.family import Family, Outcome
+from bayeslogit.families.yes_no import Counted
+from bayeslogit.formula.expressions import compared_level
+from bayeslogit.formula.formula import Formula
 from bayeslogit.model.dropped import RowsUsed, incomplete_rows
-from bayeslogit.model.expressions import compared_level
-from bayeslogit.model.formula import Formula
-from bayeslogit.model.frames import take_column
-from bayeslogit.model.levels import Levels
-from bayeslogit.model.outcome import Outcome, find_outcome, read_trials
+from bayeslogit.model.people import read_trials
 from bayeslogit.words import counted
 
 
 def read_data(
-    formula: Formula, frame: pd.DataFrame, success: Any = None, with_outcome: bool = True
+    formula: Formula, frame: pd.DataFrame, family: Family, success: object, with_outcome: bool
 ) -> tuple[pd.DataFrame, Outcome, RowsUsed]:
     """The model's own columns, cleaned, in the complete rows. Without the outcome it is never looked at."""
     for name in formula.removed:
@@ -36,30 +37,27 @@ def read_data(
         raise BayesLogitError(f"No rows are left to fit: {cause}. Check the filters, or drop such columns.")
     _require_weights(formula, gaps)
 
-    outcome = Outcome(formula.outcome)
-    if formula.trials and success is not None:
-        raise BayesLogitError("success= is for a yes/no column. With trials(), the column counts successes.")
-    if with_outcome and not formula.trials:
-        outcome = find_outcome(raw[formula.outcome], success)
+    outcome = success if isinstance(success, Outcome) else Counted(formula.outcome)
+    if with_outcome and outcome is not success:
+        outcome = family.find_outcome(raw[formula.outcome], success, formula.trials is not None)
     roles = _roles(formula)
     columns = {name: column if kept.all() else column[kept] for name, column in raw.items()}
     clean = {name: _clean(columns[name], roles[name]) for name in names if name != formula.outcome}
     if with_outcome:
-        clean = {outcome.name: _clean_outcome(outcome, columns[outcome.name])} | clean
+        clean = {outcome.name: outcome.cleaned(columns[outcome.name])} | clean
     # A copy, so that later edits to the caller's frame can't reach the fit.
     data = pd.DataFrame(
         {name: column.array.copy() for name, column in clean.items()}, index=frame.index[kept], copy=False
     )
-    _check_predictors(formula, data, roles)
+    _check_predictors(formula, data, roles, raw)
 
     if missing:
         warn(f"Dropped {counted((~kept).sum(), 'row')} of {len(kept):,} for missing values ({by_column}).")
         for name in formula.counts:
             cleaning.as_numbers(raw[name])  # dropped people are counted too
-    made = [name for name in data if data[name].dtype == "category" and raw[name].dtype != "category"]
+    made = [name for name in data.columns if data[name].dtype == "category" and raw[name].dtype != "category"]
     incomplete = incomplete_rows(frame, raw, kept, data, outcome) if missing else pd.DataFrame()
-    rows = RowsUsed(kept, missing, made_factors=made, incomplete=incomplete)
-    return data, outcome, rows.totalled(formula, outcome) if missing else rows
+    return data, outcome, RowsUsed(kept, missing, (), made, incomplete).totalled(formula, outcome)
 
 
 def _require_weights(formula: Formula, gaps: dict[str, Bools]) -> None:
@@ -107,20 +105,13 @@ def _clean(column: pd.Series, roles: set[str]) -> pd.Series:
     return clean
 
 
-def _clean_outcome(outcome: Outcome, column: pd.Series) -> pd.Series:
-    successes = outcome.successes(column)
-    if outcome.is_count:
-        return pd.Series(successes)
-    if outcome.failure is None:
-        return pd.Series([outcome.success] * len(column))
-    return pd.Series(pd.Series([outcome.failure, outcome.success]).array.take(successes.astype(int)))
-
-
-def _check_predictors(formula: Formula, data: pd.DataFrame, roles: dict[str, set[str]]) -> None:
+def _check_predictors(
+    formula: Formula, data: pd.DataFrame, roles: dict[str, set[str]], raw: dict[str, pd.Series]
+) -> None:
     people = float(read_trials(formula, data).sum()) if not formula.weights else np.inf
     for atom in formula.atoms:
-        inner = atom.children[0] if atom.is_call("factor", "scale") else atom
-        if inner.kind == "name":
+        inner = atom.children[0] if atom.is_call("scale") else atom
+        if inner.kind == "name" and not guesses.has_listed_levels(raw[inner.value]):
             cleaning.refuse_identifier(data[inner.value], people)
         for name, value in filter(None, map(compared_level, atom.walk())):
             if isinstance(data[name].dtype, pd.CategoricalDtype):
@@ -129,10 +120,10 @@ def _check_predictors(formula: Formula, data: pd.DataFrame, roles: dict[str, set
         values = Levels.of(data[name]).values
         if len(values) == 1:
             raise BayesLogitError(f"The group {name!r} has one level, {values[0]!r}. Remove its term.")
-        if any(isinstance(value, float) for value in values):
+        if raw[name].dtype != "category" and guesses.are_measurements(values):
             raise BayesLogitError(
                 f"The group {name!r} looks continuous ({listed(values, 3)}). A group is an id or a name. "
-                f"For a slope, write + {name}; if these really are ids, make them whole numbers."
+                f"For a slope, write + {name}; if these really are ids, make the column categorical."
             )
 
 

@@ -8,12 +8,13 @@ import numpy as np
 
 from bayeslogit.arrays import Bools
 from bayeslogit.checks.overall import Check
-from bayeslogit.draws.labels import group_label
-from bayeslogit.draws.odds_ratios import describe_coefficients
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.fitting.printout import estimates
-from bayeslogit.model.design import Column
+from bayeslogit.model.columns import Column
 from bayeslogit.model.model import Model
+from bayeslogit.model.people import SmallCells
+from bayeslogit.phrases.contrasts import describe_coefficients
+from bayeslogit.phrases.labels import group_label
 from bayeslogit.present.equity import withheld_note
 from bayeslogit.words import capitalised, counted, joined, percent
 
@@ -23,17 +24,13 @@ class Privacy:
     """Which levels have too few people to be named."""
 
     model: Model
-    min_n: int
+    cells: SmallCells
 
     @cached_property
     def small(self) -> dict[str, Bools]:
         """For each factor, which of its levels are too small."""
-        model, people = self.model, self.model.response.people
-        factors = {name: levels for name in model.settable if (levels := model.levels_of(name))}
-        return {
-            name: np.bincount(model.data[name].cat.codes, people, len(levels)) < self.min_n
-            for name, levels in factors.items()
-        }
+        factors = [name for name in self.model.settable if self.model.levels_of(name)]
+        return {name: ~self.cells.enough(self.model.people_by_level(name)) for name in factors}
 
     def shown(self, name: str) -> list[Any]:
         """A factor's other levels."""
@@ -50,9 +47,8 @@ class Privacy:
             if atom.kind == "group_mean" or len(atom.levels) != len(small) or small[[0, part]].any():
                 return True
         people = self.model.response.people
-        return (
-            bool(column.product)
-            and 0 < min(people[values != 0].sum(), people[values != values.max()].sum()) < self.min_n
+        return bool(column.product) and self.cells.singles_out(
+            min(people[values != 0].sum(), people[values != values.max()].sum())
         )
 
 
@@ -61,7 +57,7 @@ def appendix(fit: Fit, verdict: Check | None, privacy: Privacy) -> dict[str, Any
     model, design = fit.model, fit.model.design
     hidden = {
         column.name
-        for column, values in zip(design.columns, model.predictors.matrix, strict=False)
+        for column, values in zip(design.columns, model.predictors.matrix[: len(design.columns)], strict=True)
         if privacy.hides(column, values)
     }
     small = sum(
@@ -74,10 +70,11 @@ def appendix(fit: Fit, verdict: Check | None, privacy: Privacy) -> dict[str, Any
         else set()
     )
     contrasts = describe_coefficients(model)
-    scalars = np.hstack([fit.draws.coefficients, fit.draws.sds]).T
+    scalars = [item for item in fit.priors if item.target.name in fit.draws.values]
     coefficients = []
-    for item, (mean, _, low, high) in zip(fit.priors, estimates(scalars, 0.95), strict=False):
-        target, name = item.target, item.target.coef or "Intercept"
+    for item in scalars:
+        target, name = item.target, item.target.coef if item.target.group else item.label
+        mean, _, low, high = estimates(fit.draws.values[target.name], 0.95)
         if name in hidden:
             continue
         contrast = contrasts.get(name) if target.class_ == "b" else None
@@ -99,12 +96,16 @@ def appendix(fit: Fit, verdict: Check | None, privacy: Privacy) -> dict[str, Any
         coefficients.append(
             (label, contrast.note if contrast else "", prior, f"{mean:.3g}", f"{low:.3g} to {high:.3g}")
         )
-    others = [f"{item.distribution} on {item.label}" for item in fit.priors[len(scalars) :]]
+    others = [
+        f"{item.distribution} on {item.label}"
+        for item in fit.priors
+        if item.target.name not in fit.draws.values
+    ]
     checks = (
         []
         if verdict is None
         else [
-            (capitalised(row.check), row.ok, _public_detail(row, bool(hidden or small)))
+            (capitalised(str(row.check)), row.ok, _public_detail(row, bool(hidden or small)))
             for row in verdict.table.itertuples()
         ]
     )
@@ -113,7 +114,7 @@ def appendix(fit: Fit, verdict: Check | None, privacy: Privacy) -> dict[str, Any
         "coefficients": coefficients,
         "scale": {"logit": "log-odds", "probit": "probit units", "cloglog": "log hazard"}[model.family.link],
         "other_priors": joined(others),
-        "withheld": withheld_note(small, privacy.min_n)
+        "withheld": withheld_note(small, privacy.cells.min_n)
         or ("Coefficients that rest on very few people are withheld." if hidden else ""),
         "passed": joined([name.lower() for name, ok, _ in checks if ok], 8),
         "checks": len(checks),
@@ -142,7 +143,7 @@ def _public_detail(row: Any, has_small_levels: bool) -> str:
 
 def _data(fit: Fit) -> list[tuple[str, str]]:
     model, response = fit.model, fit.model.response
-    events, people = response.events.sum(), response.people.sum()
+    events, people = float(response.events.sum()), float(response.people.sum())
     missing = ", ".join(f"{name}: {count:,}" for name, count in model.rows.missing.items())
     rows = counted(len(model.data), "row") + (
         f", after dropping {model.rows.dropped:,} for missing values ({missing})" if missing else ""
@@ -151,7 +152,7 @@ def _data(fit: Fit) -> list[tuple[str, str]]:
     groups = [f"{len(grouping):,} by {name}" for name, grouping in model.design.groupings.items()]
     return [
         ("Rows used", rows),
-        ("Outcome", f"{model.outcome.definition}, in {events:,.0f} of {people:,.0f}{rate}"),
+        ("Outcome", f"{model.yes_no.definition}, in {events:,.0f} of {people:,.0f}{rate}"),
         *([("Groups", joined(groups))] if groups else []),
         ("Model", f"{fit.formula} ({model.family.name}, {model.family.link} link)"),
         ("Draws", f"{len(fit.draws):,}, with seed {fit.seed}"),

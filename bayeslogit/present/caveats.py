@@ -4,18 +4,15 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy.special import fdtrc, ndtr
 
-from bayeslogit.arrays import Floats
 from bayeslogit.checks.remedies import group_column
 from bayeslogit.claims.subgroups import outside_columns
-from bayeslogit.draws.labels import group_label, setting_label, variable_label
-from bayeslogit.draws.population import Population
-from bayeslogit.draws.prediction import outside_range
+from bayeslogit.estimands.balance import mix_over, uneven_drops, unseen_combinations
+from bayeslogit.estimands.population import Population
 from bayeslogit.model.model import Model
-from bayeslogit.model.syntax import quote_name
-from bayeslogit.words import counted, joined, percent, readable
+from bayeslogit.phrases.labels import group_label, setting_label, variable_label
+from bayeslogit.predictions.prediction import outside_range
+from bayeslogit.words import counted, joined, percent, quote_name, readable
 
 _FEW_EVENTS = 10
 
@@ -30,7 +27,7 @@ def automatic_caveats(population: Population, *variables: str, along: str | None
 
     A curve ``along`` a number shows by fading where it has few people.
     """
-    model, scenarios = population.request.fit.model, population.scenarios
+    model, scenarios = population.model, population.scenarios
     compared = {name: scenarios[name].drop_duplicates().tolist() for name in variables}
     beyond = outside_range(model, scenarios)
     return [
@@ -73,15 +70,8 @@ def _few_events(model: Model, compared: dict[str, list[Any]]) -> Iterator[str]:
 
 def _uneven_drops(model: Model) -> Iterator[str]:
     """A caveat if rows with one outcome were dropped more often than rows with the other."""
-    rows, response = model.rows, model.response
-    lost = np.array([rows.dropped_events, rows.dropped_others])
-    before = lost + np.array([response.events.sum(), (response.people - response.events).sum()])
-    if lost.sum() < 3 or not before.all():
-        return
-    shares, overall = lost / before, lost.sum() / before.sum()
-    error = np.sqrt(overall * (1 - overall) * (1 / before).sum())
-    if 2 * ndtr(-np.ptp(shares) / error) < 0.05 and np.ptp(shares) > 0.01:
-        first, second = (percent(share) if 0 < share < 1 else "all" if share else "none" for share in shares)
+    if (shares := uneven_drops(model)) is not None:
+        second, first = (percent(share) if 0 < share < 1 else "all" if share else "none" for share in shares)
         yield (
             f"Rows were dropped unevenly for missing values: {first} of those with {model.outcome.phrase} "
             f"and {second} of the rest. The chances shown may be too high or too low."
@@ -110,122 +100,45 @@ def _untested_subgroups(population: Population) -> Iterator[str]:
 
 
 def _new_groups(population: Population) -> Iterator[str]:
-    for atom in population.request.fit.model.design.atoms:
+    for atom in population.model.design.atoms:
         frames = (population.own, population.scenarios)
         if atom.grouping and any(
             set(atom.variables) <= set(f.columns) and atom.grouping.codes(f).min() < 0 for f in frames
         ):
-            mix = variable_label(population.request.fit.model, atom.node.names()[0])
+            mix = variable_label(population.model, atom.node.names()[0])
             yield f"Each new {group_label(atom.variables[-1])} is taken to have the usual mix of {mix}."
 
 
 def _unseen_combinations(population: Population, along: str | None) -> Iterator[str]:
-    model = population.request.fit.model
-    scenarios = population.scenarios.drop(columns=along or []).drop_duplicates().head(24)
-    chosen = [name for name in scenarios if not model.is_only_a_group(name)]
-    present = model.response.people > 0
-    data = {
-        name: _numbers(model.data[name])[present]
-        for name in model.measures
-        if name in population.own or name in scenarios
-    }
-    own = {name: _numbers(population.own[name]) for name in population.own if name in data}
-    found: dict[str, None] = {}
-    for name in chosen:
-        for value, number in dict(zip(scenarios[name], _numbers(scenarios[name]), strict=True)).items():
-            for other in data:
-                if other == name or (other in chosen and chosen.index(other) > chosen.index(name)):
-                    continue
-                theirs = own[other] if other in own else np.unique(_numbers(scenarios[other]))
-                weights = population.people if other in own else None
-                discrete = [model.levels_of(n) is not None or _is_two_valued(data[n]) for n in (name, other)]
-                unseen = np.average(
-                    _never_seen(data[name], data[other], number, theirs, *discrete), weights=weights
-                )
-                if unseen > (0.01 if all(discrete) else 0.25):
-                    whom = "everyone's" if unseen > 0.995 else f"{percent(unseen)} of people's"
-                    found[
-                        f"{setting_label(model, name, value)} with {whom if other in own else 'the chosen'} "
-                        f"{variable_label(model, other)}"
-                    ] = None
+    model, found = population.model, []
+    for name, value, other, share in unseen_combinations(population, along):
+        whose = "everyone's" if share > 0.995 else f"{percent(share)} of people's"
+        found.append(
+            f"{setting_label(model, name, value)} with {whose if other in population.own else 'the chosen'} "
+            f"{variable_label(model, other)}"
+        )
     if found:
         yield (
-            f"The comparison uses combinations that the data never show ({joined(list(found), 3)}), so it "
+            f"The comparison uses combinations that the data never show ({joined(found, 3)}), so it "
             "rests on the model's shape there."
         )
 
 
-def _numbers(column: pd.Series) -> Floats:
-    return (column.cat.codes if isinstance(column.dtype, pd.CategoricalDtype) else column).to_numpy(float)
-
-
-def _is_two_valued(values: Floats) -> bool:
-    return bool(((values == values.min()) | (values == values.max())).all())
-
-
-def _never_seen(
-    a: Floats, b: Floats, value: float, theirs: Floats, a_is_discrete: bool, b_is_discrete: bool
-) -> Any:
-    """Which of ``theirs``, values of b, the data never show together with a at ``value``."""
-    if a_is_discrete and (seen := b[a == value]).size:
-        slack = 0.05 * np.ptp(b)
-        return (
-            ~np.isin(theirs, seen)
-            if b_is_discrete
-            else (theirs < seen.min() - slack) | (theirs > seen.max() + slack)
-        )
-    if b_is_discrete:
-        ranges = pd.Series(a).groupby(b).agg(["min", "max"]).reindex(theirs)
-        return (
-            (value < ranges["min"] - 0.05 * np.ptp(a)) | (value > ranges["max"] + 0.05 * np.ptp(a))
-        ).to_numpy()
-    slope = np.mean((a - a.mean()) * (b - b.mean())) / max(a.var(), 1e-300)
-    seen, asked = b - slope * a, theirs - slope * value
-    return (asked < seen.min()) | (asked > seen.max())
-
-
 def _uneven_spread(model: Model, variable: str, values: list[Any]) -> Iterator[str]:
     """A varying intercept is not a comparison within groups if the groups differ in their mix."""
-    if model.is_only_a_group(variable):
-        return
-    column, people = model.data[variable], model.response.people
-    mixes = (
-        [(column == value).to_numpy(float) for value in values]
-        if model.levels_of(variable)
-        else [column.to_numpy(float)]
-    )
-    for name, grouping in model.design.groupings.items():
-        group = grouping.factors[-1]
-        if any(
-            atom.kind == "group_mean"
-            and atom.node.names()[0] == variable
-            and atom.variables[0] in grouping.factors
-            for atom in model.design.atoms
-        ):
+    for name, grouping in () if model.is_only_a_group(variable) else model.design.groupings.items():
+        # A mean within an inner group also holds the outer group's mix.
+        inner = (g for g in model.design.groupings.values() if set(g.factors) >= set(grouping.factors))
+        if any(model.has_mean_of(variable, other) for other in inner):
             continue
-        codes = grouping.codes(model.data)
-        sizes = np.bincount(codes, people, len(grouping))
-        between_df, within_df = (sizes > 0).sum() - 1, people.sum() - (sizes > 0).sum()
-        if between_df < 1 or within_df < 1:
-            continue
-        ratios = []
-        for mix in mixes:
-            centred = mix - np.average(mix, weights=people)
-            between = (
-                np.bincount(codes, people * centred, len(grouping)) ** 2 / np.maximum(sizes, 1e-300)
-            ).sum()
-            ratios.append(
-                between
-                / between_df
-                / max((people @ centred**2 - between) / within_df, 1e-12 * between + 1e-300)
-            )
+        mix, group = mix_over(model, grouping, variable, values), grouping.factors[-1]
         label, unit = variable_label(model, variable), group_label(group)
-        if min(ratios) > 1e9:
+        if mix.only_between:
             yield (
                 f"Each {unit} has only one value of {label}, so this compares "
-                f"{counted(between_df + 1, 'group')} with each other, not people within one."
+                f"{counted(mix.groups, 'group')} with each other, not people within one."
             )
-        elif fdtrc(between_df, within_df, max(ratios)) < 0.005:
+        elif mix.is_uneven:
             yield (
                 f"The mix of {label} is uneven from one {unit} to another, so this gap blends differences "
                 f"between them with differences within them. Add group_mean({quote_name(variable)}, "

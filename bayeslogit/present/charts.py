@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -13,15 +13,17 @@ from bayeslogit.arguments import proportion
 from bayeslogit.arrays import Bools, Floats, mean_and_interval, median_and_interval, weighted_quantiles
 from bayeslogit.claims.gate import Doubt, Number, doubts_about, flaw_in, worst
 from bayeslogit.claims.subgroups import differing_subgroups
-from bayeslogit.draws.curves import Curves, find_curves
-from bayeslogit.draws.labels import setting_label, variable_label, whom
-from bayeslogit.draws.odds_ratios import odds_ratios
-from bayeslogit.draws.population import require_predictor
-from bayeslogit.draws.prediction import Request
+from bayeslogit.data.frames import named_columns
 from bayeslogit.errors import BayesLogitError
+from bayeslogit.estimands.curves import Curves, find_curves
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.fitting.glm import GlmFit
+from bayeslogit.model.people import SmallCells
+from bayeslogit.phrases.labels import setting_label, variable_label, whom
+from bayeslogit.phrases.settings import conditions_of
+from bayeslogit.predictions.prediction import Options, Request
 from bayeslogit.present.caveats import automatic_caveats, fit_caveats
+from bayeslogit.present.odds_ratios import odds_ratios
 from bayeslogit.present.units import Units
 from bayeslogit.present.wording import INTERVAL, Wording, labels_by_column, prose, row_labels, sentence
 from bayeslogit.words import amount, capitalised, joined, level_name
@@ -29,7 +31,6 @@ from bayeslogit.words import amount, capitalised, joined, level_name
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_FEWEST_IN_BIN = 5
 _MOST_ODDS_RATIOS = 200
 
 
@@ -49,7 +50,7 @@ def plot_probability(
     period: str | None = None,
     title: str | None = None,
     ax: Axes | None = None,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> Axes:
     """The chance of success along ``x``, over its observed range, with a line for each level of ``compare``.
 
@@ -75,7 +76,7 @@ def plot_probability(
     'Customer rate'
     """
     request, width = Request(fit, **options), proportion("width", width)
-    units = Units.of(fit.model, require_predictor(fit.model, x), x_units)
+    units = Units.of(fit.model, fit.model.predictor(x), x_units)
     if observed and newdata is not None:
         raise BayesLogitError(
             "observed=True shows the fitted rows, so it can't go with newdata. Use calibration(fit, newdata)."
@@ -90,7 +91,7 @@ def plot_probability(
 def named_values(curves: Curves) -> dict[str, list[Any]]:
     """The values that a chart names, in each of its variables."""
     along = {} if curves.is_numeric else {curves.x: curves.values}
-    return {name: column.tolist() for name, column in curves.lines.items()} | along
+    return {name: column.tolist() for name, column in named_columns(curves.lines).items()} | along
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,9 +135,9 @@ def chart_of(
     table = table.assign(
         line=np.repeat(names, len(places)), x=list(places) * len(names), faint=~curves.peopled.ravel()
     )
-    subjects = [variable_label(model, name) for name in curves.lines]
+    subjects = [variable_label(model, name) for name in curves.lines.columns]
     note = prose(
-        sentence(population.conditions(x, *curves.lines)),
+        sentence(conditions_of(population, x, *curves.lines)),
         f"{'Shading is' if numeric else 'Bars are'} the {level_name(width)} interval.",
         f"{'Lines' if numeric else 'Points'} fade where few people are." if table["faint"].any() else "",
         "Hollow points are observed rates, with nothing held equal." if observed else "",
@@ -172,7 +173,7 @@ def curve_doubts(
 ) -> dict[int, Doubt]:
     """The gate's doubts about each point, numbered line after line."""
     population, x = curves.population, curves.x
-    model = population.request.fit.model
+    model = population.model
     places = [
         f"at {units.label} {amount(units.shown(value))}"
         if curves.is_numeric
@@ -201,7 +202,7 @@ def _warning(fit: Fit) -> str:
 
 def _is_skewed(curves: Curves, units: Units) -> bool:
     """Whether nine people in ten would be squeezed into the first sixth of an even axis."""
-    model = curves.population.request.fit.model
+    model = curves.population.model
     most = weighted_quantiles(model.data[curves.x].to_numpy(float), model.people, 0.9)
     low, most, high = units.shown(np.array([min(curves.values), most, max(curves.values)]))
     return bool(low > 0 and most - low < (high - low) / 6 and high > 20 * low)
@@ -215,7 +216,7 @@ def _is_ordered(column: pd.Series) -> bool:
 
 
 def _observed(curves: Curves, units: Units, names: list[str], places: Any) -> pd.DataFrame:
-    model, rows = curves.population.request.fit.model, []
+    model, rows = curves.population.model, []
     for index, name in enumerate(names):
         mine = curves.members(index)
         x, weights, events = model.data[curves.x][mine], model.people[mine], model.response.events[mine]
@@ -226,7 +227,7 @@ def _observed(curves: Curves, units: Units, names: list[str], places: Any) -> pd
         else:
             bins = pd.Index(curves.values).get_indexer(x.tolist())
         for code in np.unique(bins[bins >= 0]):
-            if (size := weights[bins == code].sum()) >= _FEWEST_IN_BIN:
+            if SmallCells().enough(size := weights[bins == code].sum()):
                 place = (
                     units.shown(np.average(x[bins == code], weights=weights[bins == code]))
                     if places is None

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv, ndtri
 
 from bayeslogit.arguments import as_list, finite_number, proportion
 from bayeslogit.arrays import Floats
 from bayeslogit.checks.held_out import HIGH_K, HeldOut, held_out
 from bayeslogit.claims.gate import require_sound
-from bayeslogit.draws.labels import whom
-from bayeslogit.draws.prediction import Request
 from bayeslogit.errors import BayesLogitError
+from bayeslogit.estimands.sorting import area_under_curve, brier_score, hit_rate
 from bayeslogit.fitting.fit import Fit, as_posterior
+from bayeslogit.phrases.labels import whom
+from bayeslogit.predictions.prediction import Options, Request
 from bayeslogit.present.caveats import fit_caveats
 from bayeslogit.present.wording import INTERVAL, Wording, prose
 from bayeslogit.results import Result
@@ -69,7 +69,7 @@ def classification(
     outcome: str | None = None,
     who: str = "people",
     force: bool = False,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> Classification:
     """How well flagging people at a threshold works, by leave-one-out or on ``newdata``.
 
@@ -85,8 +85,7 @@ def classification(
     flaw = require_sound(request, force, observed_rates=True)
     if newdata is None and request.re_formula is None:
         found, source = held_out(fit, people=True), f"on {who} that the model had not seen (leave-one-out)"
-        chance, yes = found.chance, found.units.count * found.units.successes
-        no = found.units.count - yes
+        chance, (no, yes) = found.chance, found.units.observed.tallies.T
         score = _tied_within_cells(fit, found)
         if shaky := int((found.pareto_k > HIGH_K).sum()):
             flaw += (
@@ -99,7 +98,7 @@ def classification(
             "on the fitted rows, which flatters the model" if newdata is None else "on new data",
         )
         score = chance = prediction.stacked(lambda rows: prediction.probability(rows).mean(axis=1))
-        yes, no = prediction.response.events, prediction.response.people - prediction.response.events
+        no, yes = prediction.response.tallies.T
     flagged, source = score >= cut, ", ".join(filter(None, [source, whom(fit.model, newdata is None)]))
     (passed, false_alarms), (missed, caught) = counts = np.array(
         [[side[~flagged].sum(), side[flagged].sum()] for side in (no, yes)]
@@ -112,8 +111,8 @@ def classification(
         "accuracy": (caught + passed, missed + false_alarms),
         "baseline_accuracy": (max(yes.sum(), no.sum()), min(yes.sum(), no.sum())),
     }
-    rows = {name: _rate(hits, misses, width) for name, (hits, misses) in rates.items()}
-    rows |= {"auc": _auc(score, yes, no, width), "brier": _brier(chance, yes, no, width)}
+    rows = {name: hit_rate(hits, misses, width) for name, (hits, misses) in rates.items()}
+    rows |= {"auc": area_under_curve(score, yes, no, width), "brier": brier_score(chance, yes, no, width)}
     event = Wording(fit.model, outcome).event
 
     def stated(name: str) -> str:
@@ -191,37 +190,3 @@ def _threshold(threshold: Any, costs: Any) -> float:
         raise BayesLogitError("Give a threshold or costs, not both: the costs decide the threshold.")
     false_positive, false_negative = _costs(costs)
     return false_positive / (false_positive + false_negative)
-
-
-def _rate(hits: float, misses: float, width: float) -> list[float]:
-    if not hits + misses:
-        return [np.nan] * 3
-    rate, (low, high) = (
-        hits / (hits + misses),
-        betaincinv(hits + 0.5, misses + 0.5, [(1 - width) / 2, (1 + width) / 2]),
-    )
-    return [rate, min(low, rate), max(high, rate)]
-
-
-def _normal_interval(estimate: float, variance: float, width: float) -> list[float]:
-    margin = ndtri((1 + width) / 2) * np.sqrt(variance)
-    return [estimate, max(estimate - margin, 0), min(estimate + margin, 1)]
-
-
-def _auc(chance: Floats, yes: Floats, no: Floats, width: float) -> list[float]:
-    """With DeLong's interval."""
-    if not (yes.sum() and no.sum()):
-        return [np.nan] * 3
-    codes = np.unique(chance, return_inverse=True)[1]
-    cases, others = np.bincount(codes, yes) / yes.sum(), np.bincount(codes, no) / no.sum()
-    beats, beaten = np.cumsum(others) - others / 2, 1 - np.cumsum(cases) + cases / 2
-    auc = float(cases @ beats)
-    return _normal_interval(
-        auc, cases @ (beats - auc) ** 2 / yes.sum() + others @ (beaten - auc) ** 2 / no.sum(), width
-    )
-
-
-def _brier(chance: Floats, yes: Floats, no: Floats, width: float) -> list[float]:
-    errors, weights = np.concatenate([(1 - chance) ** 2, chance**2]), np.concatenate([yes, no])
-    score = float(np.average(errors, weights=weights))
-    return _normal_interval(score, np.average((errors - score) ** 2, weights=weights) / weights.sum(), width)

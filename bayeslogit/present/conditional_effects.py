@@ -11,14 +11,13 @@ import pandas as pd
 
 from bayeslogit.arguments import as_list, mapping, proportion
 from bayeslogit.arrays import median_and_interval, weighted_quantiles, weighted_sd
-from bayeslogit.draws.curves import Curves, find_curves
-from bayeslogit.draws.derived import DerivedError
-from bayeslogit.draws.labels import setting_label, variable_label
-from bayeslogit.draws.population import require_predictor
-from bayeslogit.draws.prediction import Request
 from bayeslogit.errors import BayesLogitError
+from bayeslogit.estimands.curves import Curves, find_curves
+from bayeslogit.estimands.derived import DerivedError
 from bayeslogit.fitting.fit import Fit, as_fit
 from bayeslogit.model.model import Model
+from bayeslogit.phrases.labels import setting_label, variable_label
+from bayeslogit.predictions.prediction import Request
 from bayeslogit.present.charts import chart_of
 from bayeslogit.present.units import Units
 from bayeslogit.present.wording import INTERVAL, Wording, beside, prose
@@ -47,7 +46,7 @@ class ConditionalEffects(Result):
         drawn = []
         for name in [effect] if effect else list(self.curves)[: None if ax is None else 1]:
             curves = self.curves[name]
-            model = curves.population.request.fit.model
+            model = curves.population.model
             drawn.append(
                 chart_of(
                     curves, Units.of(model, curves.x, None), Wording(model), self.width, medians=True
@@ -74,7 +73,7 @@ def conditional_effects(
     """
     model, width = as_fit(fit).model, proportion("width", width)
     names = Request(fit, "NA").columns(pd.DataFrame())
-    terms = [list(dict.fromkeys(model.design.variables_of(column))) for column in model.design.columns]
+    terms = [list(dict.fromkeys(model.design.variables_of(column))) for column in model.design.matrix_columns]
     wanted = [[name] for name in names if name not in model.formula.exposures]
     wanted += [
         sorted(term, key=lambda name: model.levels_of(name) is not None)
@@ -90,7 +89,7 @@ def conditional_effects(
     curves, skipped = {}, {}
     for x, *other in wanted:
         at = {name: value for name, value in usual.items() if name not in (x, *other)} | given
-        if other and other[0] not in at and not model.levels_of(require_predictor(model, other[0])):
+        if other and other[0] not in at and not model.levels_of(model.predictor(other[0])):
             column = model.data[other[0]].to_numpy(float)
             around = np.average(column, weights=model.people) + weighted_sd(column, model.people) * np.array(
                 [-1, 0, 1]
@@ -128,7 +127,10 @@ def conditional_effects(
 def _usual(model: Model, name: str) -> Any:
     levels = model.levels_of(name)
     is_ordered_factor = levels and not model.was_a_number(name)
-    if any(atom.variables == [name] for atom in model.design.monotonic) and not is_ordered_factor:
+    if (
+        any(atom.kind == "steps" and atom.variables == [name] for atom in model.design.atoms)
+        and not is_ordered_factor
+    ):
         return round(float(weighted_quantiles(model.data[name].to_numpy(float), model.people, 0.5)))
     return levels.values[0] if levels else "mean"
 

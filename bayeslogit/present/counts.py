@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,11 @@ from bayeslogit.arguments import proportion
 from bayeslogit.arrays import Floats, Ints, mean_and_interval
 from bayeslogit.claims.gate import Doubt, Number, doubts_about, require_sound
 from bayeslogit.claims.subgroups import differing_subgroups, outside_columns
-from bayeslogit.draws.labels import group_label, variable_label, whom
-from bayeslogit.draws.population import gather_population, split
-from bayeslogit.draws.prediction import Prediction, Request
+from bayeslogit.data.frames import named_columns
+from bayeslogit.estimands.population import gather_population, split
 from bayeslogit.fitting.fit import Fit
+from bayeslogit.phrases.labels import group_label, variable_label, whom
+from bayeslogit.predictions.prediction import Options, Prediction, Request
 from bayeslogit.present.caveats import fit_caveats
 from bayeslogit.present.wording import (
     INTERVAL,
@@ -79,7 +80,7 @@ def predict_count(
     labels: Mapping[Any, str] | None = None,
     period: str | None = None,
     force: bool = False,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> Count:
     """The number of successes to expect in a cohort, overall or by group.
 
@@ -90,9 +91,9 @@ def predict_count(
     """
     prediction, width = Request(fit, **options).on(newdata, as_cohort=True), proportion("width", width)
     groups, codes = split(fit.model, by, None if newdata is None else prediction.given)
-    words = Wording(fit.model, outcome, who, labels_by_column(labels, dict(groups.items())), period)
+    words = Wording(fit.model, outcome, who, labels_by_column(labels, named_columns(groups)), period)
     flaw, names = require_sound(prediction.request, force), row_labels(groups, words)
-    draws, sizes = prediction.simulated_totals(codes, len(groups)), np.bincount(codes, prediction.people)
+    draws, sizes = prediction.simulated_totals(codes, len(groups))[-1], np.bincount(codes, prediction.people)
     doubts, outside = _doubts(prediction, by, codes, names, draws)
     if total_doubt := doubts.pop(len(groups), None):
         flaw += total_doubt.raise_unless(force)
@@ -159,7 +160,7 @@ def _doubts(
 
     def again(fit: Fit) -> Floats:
         other = replace(request, fit=fit, ndraws=None).on(None if is_fitted else given, as_cohort=True)
-        totals = other.simulated_totals(codes, len(names))
+        totals = other.simulated_totals(codes, len(names))[-1]
         return np.vstack([totals, totals.sum(axis=0)])
 
     numbers = [Number(f"the count for {name}", "count", row) for name, row in zip(names, draws, strict=True)]

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -13,12 +12,14 @@ import pandas as pd
 from bayeslogit.arguments import proportion
 from bayeslogit.arrays import Bools, Floats
 from bayeslogit.claims.gate import refuse_any, require_sound
-from bayeslogit.draws.curves import Curves, find_curves
-from bayeslogit.draws.labels import setting_label
-from bayeslogit.draws.population import require_predictor
-from bayeslogit.draws.prediction import Request
+from bayeslogit.data.frames import named_columns
 from bayeslogit.errors import BayesLogitError
+from bayeslogit.estimands.crossings import crossings, outwards
+from bayeslogit.estimands.curves import Curves, find_curves
 from bayeslogit.fitting.fit import Fit
+from bayeslogit.phrases.labels import setting_label
+from bayeslogit.phrases.settings import conditions_of
+from bayeslogit.predictions.prediction import Options, Request
 from bayeslogit.present.caveats import automatic_caveats
 from bayeslogit.present.charts import chart_of, curve_doubts
 from bayeslogit.present.units import Units
@@ -65,7 +66,7 @@ def crossover(
     outcome: str | None = None,
     period: str | None = None,
     force: bool = False,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> Crossover:
     """The value of a numeric predictor at which the average probability passes a threshold.
 
@@ -80,7 +81,7 @@ def crossover(
         proportion("width", width),
     )
     model = fit.model
-    if model.levels_of(require_predictor(model, variable)) or variable in (at or {}):
+    if model.levels_of(model.predictor(variable)) or variable in (at or {}):
         raise BayesLogitError(
             f"crossover() needs a numeric predictor that is not in at, and {variable!r} is not one. For "
             "levels, use headline()."
@@ -95,17 +96,17 @@ def crossover(
     jumps = any(atom.kind == "factor" and variable in atom.variables for atom in model.design.atoms)
     rows, owners, lines, nearest = [], [], [], np.zeros(curves.draws.shape[:2], dtype=bool)
     for index, draws in enumerate(curves.draws):
-        keys = {name: column.iloc[index] for name, column in curves.lines.items()}
+        keys = {name: column.iloc[index] for name, column in named_columns(curves.lines).items()}
         with np.errstate(divide="ignore"):
             # Log-odds are close to straight between grid points, where probabilities are not.
             heights = np.clip(np.log(draws) - np.log1p(-draws), -40, 40) - np.log(
                 probability / (1 - probability)
             )
-        found, claims = _crossings(x, heights, width), []
+        found, claims = crossings(x, heights, width), []
         if jumps:
             # A jump is known only to lie between two points of the grid.
             found = [
-                (middle, *_outwards(x, low, high), way, within) for middle, low, high, way, within in found
+                (middle, *outwards(x, low, high), way, within) for middle, low, high, way, within in found
             ]
         nearest[index, [np.abs(x - middle).argmin() for middle, *_ in found]] = True
         for middle, low, high, direction, within in found:
@@ -143,7 +144,7 @@ def crossover(
         among = joined([setting_label(model, name, value) for name, value in keys.items()])
         lines.append(
             sentence(
-                curves.population.conditions(variable),
+                conditions_of(curves.population, variable),
                 among and f"for those with {among}",
                 f"the chance of {words.event} {', then '.join(claims)}",
             )
@@ -165,47 +166,3 @@ def crossover(
     return Crossover(
         "\n".join(["\n".join(lines) + flaw, *caveats]), table, probability, curves, units, words, width
     )
-
-
-def _outwards(x: Floats, low: float, high: float) -> tuple[float, float]:
-    """An interval's ends, moved out to the points of the grid. NaN stays."""
-    below, above = x.take(np.searchsorted(x, [low, high]) - np.array([1, 0]), mode="clip")
-    return float(np.minimum(low, below)), float(np.maximum(high, above))
-
-
-def _crossings(x: Floats, heights: Floats, width: float) -> list[tuple[float, float, float, str, float]]:
-    """Follow each crossing of the median curve through the draws. ``heights`` is points by draws."""
-    typical = np.median(heights, axis=1)
-    steps = np.flatnonzero((typical[:-1] > 0) != (typical[1:] > 0))
-    # Each crossing owns the stretch up to where the median curve is furthest from the threshold.
-    turns: list[Any] = [
-        0,
-        *(a + 1 + np.abs(typical[a + 1 : b + 1]).argmax() for a, b in itertools.pairwise(steps)),
-        len(x) - 1,
-    ]
-    found = []
-    for step, start, end in zip(steps, turns, turns[1:], strict=False):
-        rising = typical[step + 1] > 0
-        part = heights[start : end + 1] * (1 if rising else -1)
-        passes = (part[:-1] <= 0) & (part[1:] > 0)
-        distance = np.abs(np.arange(start, end) - step)[:, None]
-        nearest, draw = np.where(passes, distance, len(x)).argmin(axis=0), np.arange(part.shape[1])
-        before, after, crossed = part[nearest, draw], part[nearest + 1, draw], passes.any(axis=0)
-        places = x[start + nearest] + np.diff(x)[start + nearest] * before / np.where(
-            crossed, before - after, 1
-        )
-        # A draw that never passes here did so before this stretch, or will after it.
-        early, late = (x[start] if start else -np.inf), (x[end] if end < len(x) - 1 else np.inf)
-        places = np.where(crossed, places, np.where(part[step - start] > 0, early, late))
-        middle, low, high = np.quantile(places, [0.5, (1 - width) / 2, (1 + width) / 2], method="nearest")
-        low, high = (value if np.isfinite(value) else np.nan for value in (low, high))
-        found.append(
-            (
-                float(np.clip(middle, x[0], x[-1])),
-                low,
-                high,
-                "rises" if rising else "falls",
-                float(crossed.mean()),
-            )
-        )
-    return found

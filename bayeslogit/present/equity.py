@@ -4,32 +4,34 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
 
-from bayeslogit.arguments import as_list, mapping, proportion, whole_number
+from bayeslogit.arguments import as_list, mapping, proportion
 from bayeslogit.arrays import Floats, mean_and_interval
 from bayeslogit.claims.gate import Number, doubts_about, require_sound
 from bayeslogit.claims.subgroups import differing_subgroups
-from bayeslogit.draws.averaging import average
-from bayeslogit.draws.derived import DerivedError
-from bayeslogit.draws.labels import value_label
-from bayeslogit.draws.population import gather_population, require_predictor
-from bayeslogit.draws.prediction import Request
-from bayeslogit.draws.raw_rates import raw_counts
-from bayeslogit.draws.selection import (
+from bayeslogit.data.levels import Levels
+from bayeslogit.errors import BayesLogitError, listed
+from bayeslogit.estimands.averaging import average
+from bayeslogit.estimands.derived import DerivedError
+from bayeslogit.estimands.population import gather_population
+from bayeslogit.estimands.raw_rates import raw_counts
+from bayeslogit.estimands.selection import (
     FOUR_FIFTHS,
     can_set_the_standard,
     chance_below_four_fifths,
     raw_rate_draws,
 )
-from bayeslogit.errors import BayesLogitError, listed
+from bayeslogit.families.yes_no import YesNo
 from bayeslogit.fitting.fit import Fit
-from bayeslogit.model.levels import Levels, key_of
 from bayeslogit.model.model import Model
-from bayeslogit.model.outcome import Outcome
+from bayeslogit.model.people import MIN_N, SmallCells
+from bayeslogit.phrases.labels import value_label
+from bayeslogit.phrases.settings import conditions_of
+from bayeslogit.predictions.prediction import Options, Request
 from bayeslogit.present.caveats import automatic_caveats, fit_caveats
 from bayeslogit.present.equity_sentences import group_sentences, with_ends
 from bayeslogit.present.wording import INTERVAL, prose, sentence
@@ -105,7 +107,7 @@ def raw_note(model: Model) -> str:
         return (
             "Raw rates are of complete records, since this file kept no others." if model.rows.dropped else ""
         )
-    lost = model.rows.dropped_events + model.rows.dropped_others
+    lost = sum(model.rows.lost)
     return "Raw rates count everybody whose group and outcome are known." if lost else ""
 
 
@@ -115,11 +117,11 @@ def impact_ratio(
     *,
     favourable: Any,
     reference: Any = None,
-    min_n: int = 5,
+    min_n: int = MIN_N,
     at: Mapping[str, Any] | None = None,
     width: float = 0.95,
     force: bool = False,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> ImpactRatio:
     """Each group's rate of the favourable outcome against a reference group's, raw and adjusted.
 
@@ -144,19 +146,19 @@ def impact_ratio(
     >>> bl.impact_ratio(multilevel, "gender", favourable=1).reference
     'Man'
     """
-    request, width, min_n = (
+    request, width, cells = (
         Request(fit, **options),
         proportion("width", width),
-        whole_number("min_n", min_n, 1),
+        SmallCells(min_n),
     )
     model, at = fit.model, mapping("at", at, "{'tenure': 5}")
-    if require_predictor(model, variable) in at or any(len(as_list(value)) != 1 for value in at.values()):
+    if model.predictor(variable) in at or any(len(as_list(value)) != 1 for value in at.values()):
         raise BayesLogitError(
             f"at takes one value for each variable, and not {variable!r}, which is being compared."
         )
-    wanted = _is_success(model.outcome, favourable)
+    wanted = _is_success(model.yes_no, favourable)
     everyone = raw_counts(model, [variable])
-    groups = everyone[everyone["n"] >= min_n]
+    groups = everyone[cells.enough(everyone["n"])]
     if not 2 <= len(groups) <= len(everyone) <= _MOST_GROUPS:
         raise BayesLogitError(
             f"{variable!r} has {len(everyone):,} values, of which {len(groups):,} have {min_n} or more "
@@ -173,7 +175,9 @@ def impact_ratio(
             f"reference={reference!r} is not a group of {min_n} or more people. Choose from {listed(values)}."
         )
     flaw = require_sound(request, force, observed_rates=True)
-    adjusted = _adjusted(request, at, groups["complete"] >= min_n, base, wanted, force)
+    adjusted = _adjusted(
+        request, at, pd.Series(cells.enough(groups["complete"]), groups.index), base, wanted, force
+    )
     below = chance_below_four_fifths(counts, sizes, eligible)
     columns = {"n": sizes, "favourable": counts} | _compared("raw", raw, base, width, rates)
     columns |= {
@@ -262,19 +266,16 @@ def _adjusted(
         if doubt := doubts.get(place) or doubts.get(len(rows) + place) or shared:
             notes[row] = doubt.warning if force else str(doubt)
             rates[row] = rates[row] if force else np.nan
-    return _Adjusted(rates, notes, population.conditions(variable), automatic_caveats(population, variable))
-
-
-def _is_success(outcome: Outcome, favourable: Any) -> bool:
-    meaning = (
-        {"true": True, "1": True, "false": False, "0": False}.get(key_of(favourable))
-        if outcome.is_count
-        else outcome.meaning(favourable)
+    return _Adjusted(
+        rates, notes, conditions_of(population, variable), automatic_caveats(population, variable)
     )
-    if meaning is None:
-        choices = [True, False] if outcome.is_count else [outcome.success, outcome.failure]
+
+
+def _is_success(outcome: YesNo, favourable: object) -> bool:
+    if (meaning := outcome.meaning(favourable)) is None:
         raise BayesLogitError(
-            f"favourable must be the outcome that people want, one of {listed(choices)}; got {favourable!r}."
+            f"favourable must be the outcome that people want, one of {listed(outcome.choices)}; got "
+            f"{favourable!r}."
         )
     return meaning
 

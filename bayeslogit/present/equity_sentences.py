@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from bayeslogit.draws.labels import value_label
-from bayeslogit.draws.selection import FOUR_FIFTHS
+from bayeslogit.estimands.selection import FOUR_FIFTHS
+from bayeslogit.phrases.labels import value_label
 from bayeslogit.present.wording import decimals_to_add_up, prose, sentence, side_by_side
 from bayeslogit.words import capitalised, decimals_for, level_name, percent, share
 

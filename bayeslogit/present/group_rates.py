@@ -4,23 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from bayeslogit.arguments import proportion, whole_number
-from bayeslogit.arrays import Floats, mean_and_interval, slices
+from bayeslogit.arguments import proportion
+from bayeslogit.arrays import mean_and_interval, slices
 from bayeslogit.claims.gate import Number, doubts_about, refuse_any, require_sound
-from bayeslogit.draws.averaging import average
-from bayeslogit.draws.labels import group_label, whom
-from bayeslogit.draws.population import gather_population
-from bayeslogit.draws.prediction import Request
-from bayeslogit.draws.raw_rates import raw_counts
 from bayeslogit.errors import BayesLogitError, did_you_mean
+from bayeslogit.estimands.averaging import average
+from bayeslogit.estimands.population import gather_population
+from bayeslogit.estimands.raw_rates import raw_counts
+from bayeslogit.estimands.selection import ranks_of
 from bayeslogit.fitting.fit import Fit, as_fit
 from bayeslogit.model.grouping import Grouping
 from bayeslogit.model.model import Model
+from bayeslogit.model.people import MIN_N, SmallCells
+from bayeslogit.phrases.labels import group_label, whom
+from bayeslogit.phrases.settings import conditions_of
+from bayeslogit.predictions.prediction import Options, Request
 from bayeslogit.present.caveats import fit_caveats
 from bayeslogit.present.equity import raw_note, withheld_note
 from bayeslogit.present.wording import INTERVAL, Wording, prose, sentence
@@ -69,13 +72,13 @@ class GroupRates(Result):
 def group_rates(
     fit: Fit,
     group: str,
-    min_n: int = 5,
+    min_n: int = MIN_N,
     *,
     at: Mapping[str, Any] | None = None,
     width: float = 0.95,
     outcome: str | None = None,
     force: bool = False,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> GroupRates:
     """Each group's raw rate beside its partially pooled rate, with the uncertainty of its rank.
 
@@ -85,7 +88,7 @@ def group_rates(
     >>> bl.group_rates(multilevel, "manager_id").table.columns[:4].tolist()
     ['n', 'events', 'raw', 'pooled']
     """
-    model, width, min_n = as_fit(fit).model, proportion("width", width), whole_number("min_n", min_n, 1)
+    model, width, cells = as_fit(fit).model, proportion("width", width), SmallCells(min_n)
     groupings = model.design.groupings
     grouping = (
         groupings.get(group) or next((g for g in groupings.values() if g.factors[-1] == group), None)
@@ -105,18 +108,20 @@ def group_rates(
     if len(population.scenarios) > 1:
         raise BayesLogitError("group_rates() takes one value for each variable in at.")
     sizes, flaw = population.sizes, require_sound(population.request, force, observed_rates=True)
-    if not len(shown := np.flatnonzero(sizes >= min_n)):
+    if not len(shown := np.flatnonzero(cells.enough(sizes))):
         raise BayesLogitError(f"Every group has fewer than min_n={min_n} people, so all are withheld.")
     rates = average(population)[:, 0]
     overall = sizes @ rates / sizes.sum()
     index = pd.Index(grouping.values, name=grouping.name)[grouping.codes(population.subgroups)]
     observed = _observed(model, grouping)
-    everyone, hidden = observed.loc[index[shown]], int((observed["n"] < min_n).sum())
+    everyone, hidden = observed.loc[index[shown]], int((~cells.enough(observed["n"])).sum())
     unmodelled = (
-        observed[observed["n"] >= min_n].drop(everyone.index).assign(note="Too few have complete records.")
+        observed[cells.enough(observed["n"])]
+        .drop(everyone.index)
+        .assign(note="Too few have complete records.")
     )
     unit, withheld = group_label(grouping.factors[-1]), withheld_note(hidden, min_n)
-    numbers = [Number(f"the rate for {unit} {index[row]}", "chance", rates[row]) for row in shown]
+    numbers = [Number(f"the rate for {unit} {index[row]}", "chance", rates[row]) for row in shown.tolist()]
     doubts = doubts_about(fit, numbers, lambda other: average(population.under(other))[shown, 0])
     if doubts and (force or len(doubts) == len(shown)):
         flaw += refuse_any(doubts, force)
@@ -124,7 +129,7 @@ def group_rates(
     refused = [] if force else list(doubts)
     blank = pd.concat([everyone.iloc[refused], unmodelled])
     # A blank group still has its place among the others.
-    ranks = np.delete(_ranks(rates, shown), refused, axis=0)
+    ranks = np.delete(ranks_of(rates, shown), refused, axis=0)
     table, shown = everyone.drop(everyone.index[refused]), np.delete(shown, refused)
     parts = [
         np.column_stack(
@@ -159,7 +164,7 @@ def group_rates(
     ]
     ends = table["pooled"].min(), table["pooled"].max(), overall.mean()
     low, high, middle = (percent(rate, decimals_for(*ends)) for rate in ends)
-    top, conditions = table.iloc[0], population.conditions()
+    top, conditions = table.iloc[0], conditions_of(population)
     text = (
         f"Allowing for chance, the rate of {event} runs from {low} to "
         f"{high} by {unit}, around {middle} overall. Of "
@@ -168,7 +173,7 @@ def group_rates(
     )
     own = (
         "Groups can differ because their people do."
-        if any(not model.is_only_a_group(name) for name in population.own)
+        if any(not model.is_only_a_group(name) for name in population.own.columns)
         else ""
     )
     caveats = [raw_note(model), *fit_caveats(model)]
@@ -216,11 +221,3 @@ def _observed(model: Model, grouping: Grouping) -> pd.DataFrame:
         .assign(raw=counts["events"] / counts["n"])
         .set_axis(pd.Index(names, name=grouping.name))
     )
-
-
-def _ranks(rates: Floats, shown: Any) -> Any:
-    ranks = np.empty((len(shown), rates.shape[1]), dtype=np.int32)
-    for draws in slices(rates.shape[1], 100):
-        order = np.argsort(-np.ascontiguousarray(rates[shown, draws].T), axis=1)
-        np.put_along_axis(ranks[:, draws].T, order, np.arange(1, len(shown) + 1), axis=1)
-    return ranks

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -15,13 +15,13 @@ from bayeslogit.arguments import finite_number, proportion
 from bayeslogit.arrays import Floats, mean_and_interval
 from bayeslogit.claims.gate import Number, doubts_about, refuse_any, require_sound
 from bayeslogit.claims.subgroups import differing_subgroups, outside_columns
-from bayeslogit.draws.gaps import Gap, find_gap
-from bayeslogit.draws.labels import variable_label
-from bayeslogit.draws.long_groups import combinations
-from bayeslogit.draws.prediction import Request
 from bayeslogit.errors import BayesLogitError
+from bayeslogit.estimands.gaps import Gap, find_gap
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.model.model import Model
+from bayeslogit.phrases.labels import variable_label
+from bayeslogit.phrases.settings import conditions_of, sides_of, strata_of
+from bayeslogit.predictions.prediction import DrawOptions, Options, Request
 from bayeslogit.present.caveats import automatic_caveats
 from bayeslogit.present.swings import factor_swings
 from bayeslogit.present.wording import (
@@ -37,6 +37,7 @@ from bayeslogit.present.wording import (
     side_by_side,
 )
 from bayeslogit.results import Result, html_block
+from bayeslogit.tidy.long_groups import combinations
 from bayeslogit.words import amount, capitalised, joined, level_name, share
 
 if TYPE_CHECKING:
@@ -100,6 +101,31 @@ class Headline(Result):
         )
 
 
+class HeadlineOptions(Options, total=False):
+    """The keyword arguments of `headline` that `report` passes on."""
+
+    by: object
+    newdata: object
+    width: float
+    threshold: float | None
+    outcome: str | None
+    who: str
+    labels: Mapping[Any, str] | Sequence[str] | None
+    period: str | None
+    swings: bool
+    force: bool
+
+
+class GapOptions(HeadlineOptions, total=False):
+    """All of its arguments after the fit."""
+
+    variable: str
+    level: object
+    versus: object
+    at: Mapping[str, Any] | None
+    caveats: str | Sequence[str]
+
+
 def headline(
     fit: Fit,
     variable: str,
@@ -119,7 +145,7 @@ def headline(
     caveats: str | Sequence[str] = (),
     swings: bool = False,
     force: bool = False,
-    **options: Any,
+    **options: Unpack[DrawOptions],
 ) -> Headline:
     """Both probabilities, the gap between them and its interval, from one set of draws.
 
@@ -160,12 +186,12 @@ def headline(
     flaw = require_sound(gap.population.request, force) + _gate(gap, force)
     words = Wording(fit.model, outcome, who, names, period)
     first, second = (words.people_with(variable, value) for value in gap.values)
-    conditions = gap.population.conditions(variable)
+    conditions, strata = conditions_of(gap.population, variable), strata_of(gap)
     chances, gaps = mean_and_interval(gap.chances, width), mean_and_interval(gap.differences, width)
     decimals = decimals_to_add_up(chances[:, :, 0], gaps)
 
     sentences, exceeds = [], []
-    for index, stratum in enumerate(gap.strata):
+    for index, stratum in enumerate(strata):
         one, other, difference = side_by_side(chances[index, :, 0], gaps[index], decimals, width)
         claim = f"{one} for {first} against {other} for {second}: {difference}"
         among = stratum and f"for those with {stratum}"
@@ -180,7 +206,7 @@ def headline(
     pairs, assumed = _estimated_pairs(gap)
     contrasts = {(a, b): mean_and_interval(gap.differences[a] - gap.differences[b], width) for a, b in pairs}
     sentences += [
-        between_gaps((gap.strata[a], gap.strata[b]), (gaps[a, 0], gaps[b, 0]), summary, decimals, width)
+        between_gaps((strata[a], strata[b]), (gaps[a, 0], gaps[b, 0]), summary, decimals, width)
         for (a, b), summary in contrasts.items()
     ]
     sentences += [_not_compared(fit.model, variable, assumed)] if assumed else []
@@ -190,7 +216,7 @@ def headline(
         sentences.append(ranking.clause)
     notes = (*own_caveats(caveats), *automatic_caveats(gap.population, variable))
     title = f"Chance of {words.event}: {first} minus {second}"
-    draws = dict(zip(gap.strata, gap.differences, strict=True))
+    draws = dict(zip(strata, gap.differences, strict=True))
     return Headline(
         " ".join(sentences) + flaw,
         _table(gap, chances, gaps, contrasts),
@@ -206,7 +232,10 @@ def headline(
 
 def _gate(gap: Gap, force: bool) -> str:
     """The sentence stands or falls as one, since a missing stratum could hide the very gap that matters."""
-    population, places = gap.population, [stratum and f" for those with {stratum}" for stratum in gap.strata]
+    population, places = (
+        gap.population,
+        [stratum and f" for those with {stratum}" for stratum in strata_of(gap)],
+    )
     numbers = [
         Number(f"the gap{place}", "gap", draws, rate)
         for place, draws, rate in zip(places, gap.differences, gap.chances.mean(axis=(1, 2)), strict=True)
@@ -214,7 +243,7 @@ def _gate(gap: Gap, force: bool) -> str:
     numbers += [
         Number(f"the chance with {side}{place}", "chance", draws)
         for place, pair in zip(places, gap.chances, strict=True)
-        for side, draws in zip(gap.sides, pair, strict=True)
+        for side, draws in zip(sides_of(gap), pair, strict=True)
     ]
     subgroups = differing_subgroups(population, gap.variable)
     asked = replace(gap, population=subgroups.given(population)) if subgroups else gap
@@ -229,9 +258,9 @@ def _gate(gap: Gap, force: bool) -> str:
 
 def _estimated_pairs(gap: Gap) -> tuple[list[tuple[int, int]], list[str]]:
     """The pairs of strata to compare, and the columns with which the model doesn't let the effect differ."""
-    settings, model = gap.settings, gap.population.request.fit.model
+    settings, model = gap.settings, gap.population.model
     free = model.moderators[gap.variable] - set(outside_columns(gap.population))
-    assumed = [name for name in settings if name not in free and settings[name].nunique() > 1]
+    assumed = [name for name in settings.columns if name not in free and settings[name].nunique() > 1]
     pairs: list[tuple[int, int]] = []
     alike = combinations(settings, assumed)[0]
     for members in (np.flatnonzero(alike == code).tolist() for code in np.unique(alike)):
@@ -270,18 +299,20 @@ def _threshold_sentence(chance: float, threshold: float, clearly_positive: bool)
 
 
 def _table(gap: Gap, chances: Floats, gaps: Floats, contrasts: dict[tuple[int, int], Floats]) -> pd.DataFrame:
-    rows, names = np.concatenate([chances, gaps[:, None]], axis=1).reshape(-1, 3), [*gap.sides, "gap"]
-    if gap.strata == [""]:
+    rows, names = np.concatenate([chances, gaps[:, None]], axis=1).reshape(-1, 3), [*sides_of(gap), "gap"]
+    if (strata := strata_of(gap)) == [""]:
         return pd.DataFrame(rows, names, INTERVAL)
     index = [
-        *itertools.product(gap.strata, names),
-        *((f"{gap.strata[a]} - {gap.strata[b]}", "difference of gaps") for a, b in contrasts),
+        *itertools.product(strata, names),
+        *((f"{strata[a]} - {strata[b]}", "difference of gaps") for a, b in contrasts),
     ]
     labelled = pd.MultiIndex.from_tuples(index, names=["stratum", "quantity"])
     return pd.DataFrame(np.vstack([rows, *contrasts.values()]), labelled, INTERVAL)
 
 
-def plot_gap(fit: Fit | Headline, *comparison: Any, ax: Axes | None = None, **arguments: Any) -> Axes:
+def plot_gap(
+    fit: Fit | Headline, *comparison: Any, ax: Axes | None = None, **arguments: Unpack[GapOptions]
+) -> Axes:
     """The posterior of a gap. Takes `headline`'s arguments, or its result.
 
     >>> bl.plot_gap(fit, "performance", 4, 2, threshold=0.05).get_xlabel()

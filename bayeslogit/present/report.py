@@ -4,30 +4,31 @@ from __future__ import annotations
 
 import base64
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from bayeslogit.arguments import as_list, mapping, whole_number
+from bayeslogit.arguments import as_list, mapping
 from bayeslogit.arrays import number_rows
 from bayeslogit.checks.overall import Check, check
-from bayeslogit.draws.curves import find_curves
-from bayeslogit.draws.labels import variable_label
-from bayeslogit.draws.population import require_predictor, split
-from bayeslogit.draws.prediction import Request
+from bayeslogit.data.frames import as_frame
+from bayeslogit.data.levels import Levels
 from bayeslogit.errors import BayesLogitError
+from bayeslogit.estimands.curves import find_curves
+from bayeslogit.estimands.population import split
 from bayeslogit.files import destination, has_content, write_atomically
 from bayeslogit.fitting.fit import Fit, as_fit
-from bayeslogit.model.frames import as_frame
-from bayeslogit.model.levels import Levels
+from bayeslogit.model.people import MIN_N, SmallCells
+from bayeslogit.phrases.labels import variable_label
+from bayeslogit.predictions.prediction import Request
 from bayeslogit.present.appendix import Privacy, appendix
 from bayeslogit.present.charts import chart_of, named_values
-from bayeslogit.present.headline import Headline, headline
+from bayeslogit.present.headline import Headline, HeadlineOptions, headline
 from bayeslogit.present.units import Units
 from bayeslogit.present.wording import Wording, labels_by_column, pair_as_labels
 from bayeslogit.results import Verdict
@@ -36,7 +37,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SIGNATURE = b'<meta name="generator" content="bayeslogit">'
-_FOR_PREDICTION = ("re_formula", "allow_new_levels", "sample_new_levels", "ndraws", "seed")
 _MOST_LINES = 6
 
 
@@ -50,7 +50,7 @@ class Report(Verdict):
     headline: Headline
     check: Check | None
     path: Path | None
-    _draw: Any
+    _draw: Callable[[Axes | None], Axes]
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """The page's chart."""
@@ -74,8 +74,8 @@ def report(
     path: str | os.PathLike[str] | None = None,
     x_units: Any = None,
     title: str | None = None,
-    min_n: int = 5,
-    **arguments: Any,
+    min_n: int = MIN_N,
+    **arguments: Unpack[HeadlineOptions],
 ) -> Report:
     """One self-contained HTML page: the sentence, the chart, the caveats, and an appendix.
 
@@ -92,13 +92,13 @@ def report(
 
     model, at = as_fit(fit).model, mapping("at", at, "{'tenure': 5}")
     target = None if path is None else _writable(path)
-    privacy = Privacy(model, whole_number("min_n", min_n, 1))
+    privacy = Privacy(model, SmallCells(min_n))
     compared = {name: as_list(values) for name, values in at.items()} | {variable: [level, versus]}
     _require_large_cells(fit, compared, arguments, privacy)
     found = headline(fit, variable, level, versus, at=at, caveats=caveats, **arguments)
     verdict = None if fit.settings.prior_only else check(fit)
 
-    x = require_predictor(model, variable if x is None else x)
+    x = model.predictor(variable if x is None else x)
     settings = {name: value for name, value in at.items() if name != x}
     if levels := model.levels_of(x):
         settings[x] = shown if len(shown := privacy.shown(x)) <= 20 or x != variable else [versus, level]
@@ -107,7 +107,7 @@ def report(
             privacy.shown(variable) if model.levels_of(variable) and arguments.get("by") is None else []
         )
         settings[variable] = everyone if 2 <= len(everyone) <= _MOST_LINES else [versus, level]
-    request = Request(fit, **{name: arguments[name] for name in _FOR_PREDICTION if name in arguments})
+    request = Request.picked(fit, arguments)
     compare = None if x == variable else variable
     curves = find_curves(request, x, compare, settings, arguments.get("by"), arguments.get("newdata"))
     # The compared values are among the columns even where the chart has no place for their labels.
@@ -143,10 +143,10 @@ def report(
 
 
 def _require_large_cells(
-    fit: Fit, settings: dict[str, list[Any]], arguments: dict[str, Any], privacy: Privacy
+    fit: Fit, settings: dict[str, list[Any]], arguments: HeadlineOptions, privacy: Privacy
 ) -> None:
     """The sentence must not be about a handful of people, in the fitted data or in new data."""
-    model, by, newdata, min_n = fit.model, arguments.get("by"), arguments.get("newdata"), privacy.min_n
+    model, by, newdata, min_n = fit.model, arguments.get("by"), arguments.get("newdata"), privacy.cells.min_n
     sizes: list[Any] = (
         [] if newdata is None else [np.bincount(split(model, by, as_frame(newdata, "newdata"))[1])]
     )
@@ -157,13 +157,13 @@ def _require_large_cells(
     )
     cells, chosen = [split(model, known, None)[1]], np.ones(len(model.data), dtype=bool)
     for name, values in settings.items():
-        levels = model.levels_of(require_predictor(model, name))
+        levels = model.levels_of(model.predictor(name))
         if levels or model.data[name].nunique() == 2:
             levels = levels or Levels.of(model.data[name])
             cells.append(levels.codes(model.data[name]))
             chosen &= np.isin(cells[-1], levels.codes(pd.Series(values, dtype=object)))
     sizes.append(np.bincount(number_rows(cells, len(chosen))[0], model.response.people * chosen))
-    if any(((size > 0) & (size < min_n)).any() for size in sizes):
+    if any(map(privacy.cells.singles_out, sizes)):
         raise BayesLogitError(
             f"This comparison singles out a group of fewer than min_n={min_n} people, and a report withholds "
             "those. Merge it with another, or compare larger groups."

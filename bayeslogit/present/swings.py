@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,13 @@ import pandas as pd
 from bayeslogit.arguments import as_list, finite_number, mapping, proportion
 from bayeslogit.arrays import Floats, mean_and_interval
 from bayeslogit.claims.gate import Doubt, Number, doubts_about, require_sound, worst
-from bayeslogit.draws.derived import DerivedError
-from bayeslogit.draws.labels import is_standardised, value_label, variable_label
-from bayeslogit.draws.prediction import Request
-from bayeslogit.draws.swings import Swing, find_swing
 from bayeslogit.errors import BayesLogitError
+from bayeslogit.estimands.derived import DerivedError
+from bayeslogit.estimands.swings import Swing, find_swing
 from bayeslogit.fitting.fit import Fit
+from bayeslogit.phrases.labels import is_standardised, value_label, variable_label
+from bayeslogit.phrases.settings import conditions_of
+from bayeslogit.predictions.prediction import Options, Request
 from bayeslogit.present.caveats import fit_caveats
 from bayeslogit.present.wording import INTERVAL, Wording, gap_words, prose, sentence
 from bayeslogit.results import Result
@@ -69,7 +70,7 @@ def factor_swings(
     outcome: str | None = None,
     period: str | None = None,
     force: bool = False,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> Swings:
     """Rank predictors by the change in probability from a low to a high value, with the rest held equal.
 
@@ -135,7 +136,10 @@ def factor_swings(
         f"The model can't rank {joined(unranked)}, which could matter more than the rest." if blank else "",
         f"Don't rely on the figure for {joined(forced)}." if forced else "",
     )
-    clause, fixed = prose(aside, _ranking(labels, swings)), sentence(found[0].population.conditions(*names))
+    clause, fixed = (
+        prose(aside, _ranking(labels, swings)),
+        sentence(conditions_of(found[0].population, *names)),
+    )
     lines = [
         prose(
             f"{capitalised(label)}: {gap_words(row, decimals, width, 'rise')}.",
@@ -170,7 +174,7 @@ def factor_swings(
 
 
 def _label(swing: Swing) -> str:
-    model, (low, high) = swing.population.request.fit.model, map(value_label, swing.values)
+    model, (low, high) = swing.population.model, map(value_label, swing.values)
     return (
         f"{variable_label(model, swing.name)} from {low} to {high}"
         + " standard deviations" * is_standardised(model, swing.name)

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from bayeslogit.draws.labels import is_standardised, variable_label
+from bayeslogit.data.cleaning import as_numbers
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.model.cleaning import as_numbers
 from bayeslogit.model.model import Model
+from bayeslogit.phrases.labels import is_standardised, variable_label
 from bayeslogit.words import readable
 
 

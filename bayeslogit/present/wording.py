@@ -9,10 +9,11 @@ import pandas as pd
 
 from bayeslogit.arguments import as_list
 from bayeslogit.arrays import Floats
-from bayeslogit.draws.labels import setting_label, value_label
+from bayeslogit.data.frames import named_columns
+from bayeslogit.data.levels import Levels, plain_value
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.model.levels import Levels, plain_value
 from bayeslogit.model.model import Model
+from bayeslogit.phrases.labels import setting_label, value_label
 from bayeslogit.words import (
     capitalised,
     decimals_for,
@@ -180,7 +181,7 @@ def between_gaps(
 def row_labels(groups: pd.DataFrame, wording: Wording) -> list[str]:
     """Each subgroup's name."""
     return [
-        ", ".join(wording.level(name, column.iloc[row]) for name, column in groups.items())
+        ", ".join(wording.level(name, column.iloc[row]) for name, column in named_columns(groups).items())
         for row in range(len(groups))
     ]
 

@@ -8,32 +8,34 @@ import pandas as pd
 
 from bayeslogit.errors import BayesLogitError, did_you_mean, warn
 from bayeslogit.priors.distributions import Distribution
-from bayeslogit.priors.stated import Prior
+from bayeslogit.priors.stated import CLASSES, Prior
 
-_DEFAULTS = {
-    "Intercept": Distribution("student_t", (3, 0, 2.5)),
-    "sd": Distribution("student_t", (3, 0, 2.5), low=0.0),
-    "cor": Distribution("lkj", (1,)),
-    "simo": Distribution("dirichlet", (1,)),
-}
 _SEE_TABLE = "get_prior(formula, data) lists them all."
 
-# Other coefficients, by position, and the multiple of each that is added to one before its prior applies.
-type Includes = tuple[tuple[int, float], ...]
+# Other design columns, by name, and the multiple of each one's slope that is added before a prior applies.
+type Includes = tuple[tuple[str, float], ...]
 
 
 @dataclass(frozen=True)
 class Target:
-    """A parameter that needs a prior."""
+    """A parameter that needs a prior. Its part knows it by ``name``, and messages by ``label``."""
 
+    name: str
+    label: str
     class_: str
     coef: str = ""
     group: str = ""
     aliases: tuple[str, ...] = ()  # other spellings that coef= accepts
     unit: float = 1.0  # a typical change in the column that the parameter multiplies
     size: int = 1  # the steps of a simplex, or the side of a correlation matrix
+    column: str = ""  # the plain column whose centring it decides
     includes: Includes = ()  # under the default prior
     where: str = ""  # the same in words
+
+    @property
+    def is_spread(self) -> bool:
+        """Whether it says how far effects differ."""
+        return CLASSES[self.class_].spread
 
     @property
     def is_centred_intercept(self) -> bool:
@@ -58,10 +60,12 @@ class Assignment:
     @property
     def label(self) -> str:
         """The parameter as a message names it."""
-        target = self.target
-        if target.class_ in ("Intercept", "b"):
-            return target.coef or "Intercept"
-        return "_".join(filter(None, [target.class_, "__".join(filter(None, [target.group, target.coef]))]))
+        return self.target.label
+
+
+def by_name(priors: Sequence[Assignment]) -> dict[str, Assignment]:
+    """Each prior under its target's name."""
+    return {item.target.name: item for item in priors}
 
 
 def assign_priors(targets: Sequence[Target], priors: Sequence[Prior]) -> tuple[Assignment, ...]:
@@ -82,7 +86,7 @@ def assign_priors(targets: Sequence[Target], priors: Sequence[Prior]) -> tuple[A
 def _assign(target: Target, stated: Prior | None) -> Assignment:
     if stated is None:
         scaled = Distribution("normal", (0, 2.5 / target.unit))
-        return Assignment(target, _DEFAULTS.get(target.class_, scaled), None, target.includes)
+        return Assignment(target, CLASSES[target.class_].default or scaled, None, target.includes)
     distribution = stated.distribution
     if target.class_ == "simo" and len(distribution.parameters) not in (1, target.size):
         raise BayesLogitError(

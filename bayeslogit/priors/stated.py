@@ -8,8 +8,30 @@ from bayeslogit.arguments import as_list, finite_number, one_of
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.priors.distributions import Distribution, parse_distribution
 
-CLASSES = ("b", "Intercept", "sd", "cor", "simo")
-_ONLY_FOR = {"cor": "lkj", "simo": "dirichlet"}
+
+@dataclass(frozen=True)
+class PriorClass:
+    """A kind of parameter. Without a ``default``, it gets a normal that is scaled to its column.
+
+    ``shaped`` is for a vector or matrix, which takes its default's distribution and no other. A ``spread``
+    says how far effects differ.
+    """
+
+    default: Distribution | None = None
+    takes: tuple[str, ...] = ("coef",)
+    shaped: bool = False
+    spread: bool = False
+
+
+_WEAK = Distribution("student_t", (3, 0, 2.5))
+# In the order that tables list them.
+CLASSES = {
+    "Intercept": PriorClass(_WEAK, takes=()),
+    "b": PriorClass(),
+    "sd": PriorClass(replace(_WEAK, low=0.0), takes=("coef", "group"), spread=True),
+    "simo": PriorClass(Distribution("dirichlet", (1,)), shaped=True),
+    "cor": PriorClass(Distribution("lkj", (1,)), takes=("group",), shaped=True, spread=True),
+}
 
 type Priors = Prior | Iterable[Prior] | None
 
@@ -29,7 +51,8 @@ class Prior:
     def distribution(self) -> Distribution:
         """The distribution, cut to the bounds and to what its class can be."""
         whole = parse_distribution(self.text)
-        floors = [whole.low, *as_list(self.lb), *([0.0] if self.class_ == "sd" else [])]
+        default = CLASSES[self.class_].default
+        floors = [whole.low, *as_list(self.lb), *([default.low] if default else [])]
         return replace(whole, low=max(floors), high=whole.high if self.ub is None else self.ub)
 
     def __add__(self, other: Priors) -> list["Prior"]:
@@ -72,22 +95,21 @@ def prior(
     prior('normal(0, 1.5)', class_='Intercept')
     """
     name = parse_distribution(text).name
-    one_of("class_", class_, CLASSES)
-    for owner, needed in _ONLY_FOR.items():
-        if (class_ == owner) != (name == needed):
+    own = CLASSES[one_of("class_", class_, CLASSES)]
+    for owner, kind in CLASSES.items():
+        if kind.shaped and kind.default and (class_ == owner) != (name == kind.default.name):
             raise BayesLogitError(
-                f"class_={owner!r} and {needed}() go only with each other, not {text!r} with "
+                f"class_={owner!r} and {kind.default.name}() go only with each other, not {text!r} with "
                 f"class_={class_!r}."
             )
     for argument, value in (("coef", coef), ("group", group)):
         if value is not None and not isinstance(value, str):
             raise BayesLogitError(f"{argument} must be one name, not {value!r}. State one prior for each.")
-    if class_ in _ONLY_FOR and (lb is not None or ub is not None):
+        if value and argument not in own.takes:
+            takers = [repr(owner) for owner, kind in CLASSES.items() if argument in kind.takes]
+            raise BayesLogitError(f"{argument}= goes with class_={' or '.join(takers)}, not {class_!r}.")
+    if own.shaped and (lb is not None or ub is not None):
         raise BayesLogitError(f"A prior of class {class_!r} takes no bounds. Remove lb= and ub=.")
-    if group and class_ not in ("sd", "cor"):
-        raise BayesLogitError(f"group= goes with class_='sd' or 'cor', not {class_!r}.")
-    if coef and class_ in ("Intercept", "cor"):
-        raise BayesLogitError(f"A prior of class {class_!r} takes no coef=. Remove it.")
     stated = Prior(
         text.strip(),
         class_,

@@ -65,7 +65,7 @@ def test_the_version_1_file_still_opens():
 def test_bad_files_get_clear_errors(fit, tmp_path):
     bl.save(fit, path := tmp_path / "fit.nc")
     whole = path.read_bytes()
-    at = whole.rindex(fit.draws.coefficients.tobytes()[:16])
+    at = whole.rindex(bl.as_draws_df(fit)["b_Intercept"].to_numpy().tobytes()[:16])
     for content, message in [
         (whole[: len(whole) // 2], "truncated"),
         (b"a,b\n1,2", "not a fit"),

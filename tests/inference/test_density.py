@@ -3,9 +3,9 @@ import pytest
 from scipy import stats
 
 import bayeslogit as bl
+from bayeslogit.families.links import LINKS
 from bayeslogit.inference.diagnostics import measure
 from bayeslogit.inference.ladder import locate
-from bayeslogit.model.links import LINKS
 from bayeslogit.model.model import build_model
 from bayeslogit.priors.matching import assign_priors
 
@@ -53,7 +53,8 @@ def test_density_is_the_model_times_the_jacobian(mixed, name):
     def natural(z):
         found = density.evaluate_many(z, value=False)
         point = density.parameters.constrain(found.free)
-        correlations = [(root @ root.swapaxes(1, 2))[:, *np.tril_indices(3, -1)] for root in point.roots]
+        roots = [values.shaped for values in point.values if values.shaped.size]
+        correlations = [(root @ root.swapaxes(1, 2))[:, *np.tril_indices(3, -1)] for root in roots]
         return np.hstack([point.scalars, *correlations, found.effects])
 
     def by_hand(z):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import bayeslogit as bl
-from bayeslogit.draws.selection import chance_below_four_fifths
+from bayeslogit.estimands.selection import chance_below_four_fifths
 from bayeslogit.present.wording import decimals_to_add_up, side_by_side
 from benchmarks.claims import WOMEN, flip, staff
 

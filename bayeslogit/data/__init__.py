@@ -1,0 +1,1 @@
+"""Frames, levels, and every guess about what a column is."""

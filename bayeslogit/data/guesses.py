@@ -1,0 +1,142 @@
+"""Every guess about what a column is. docs/data.md lists them, each with the way to overrule it.
+
+These only answer. The caller first looks for what the user has stated, and words any error.
+"""
+
+import datetime
+import re
+from collections.abc import Collection
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit.arrays import Floats, Ints
+from bayeslogit.data.levels import STATED, Level, label_of, number_in, used_values
+
+# More distinct whole numbers than this are a measurement, not a set of codes.
+_FEW_LEVELS = 20
+_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF)"
+_DRESSED_NUMBER = re.compile(rf"\(?[-+−]?{_CURRENCY}? ?[-+−]?[\d.,][\d.,' ]*(?:%|[kK]|{_CURRENCY})?\)?")
+_NUMBER_WITH_UNIT = re.compile(rf"(?:[A-Z]{{3}} |{_CURRENCY})?[-+]?\d[\d.,'’: ]*(?:/?[^\W\d]{{1,8}}\.?)?")
+_DATE = re.compile(
+    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}|\d\d?[- ][^\W\d]{3,9}[- ]\d{2,4}"
+    r"|(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])"
+    r"|\d{0,2}(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[- ]?\d{2,4}"
+    r"|[^\W\d]{3,9}\.? \d\d?,? \d{4})(?:[ T].*)?"
+)
+_NO_VALUE = re.compile(r"n/?a|n\.a\.|nan|null|none|nil|missing|unknown|tbd|#.*|[-–—.?]+", re.IGNORECASE)
+_GENERATED_ID = re.compile(r"(?=.*\d)[A-Za-z0-9]{12,}")
+_ID_NAME = re.compile(
+    r"(?i:(?:.*[ _.-])?(?:id|uuid)|(?:empl?|employee|staff|person|manager|badge)[ _.-]?(?:id|no|num|number|#)"
+    r"|rownames|index|unnamed: \d+)|.*[a-z](?:ID|Id)"
+)
+_STANDARDISED_SUFFIX = re.compile(r"_(?:s|z|std|scaled)$")
+_TIMES = (datetime.date, datetime.time, datetime.timedelta, pd.Period)
+_PAIRS = (("1", "0"), ("true", "false"), ("yes", "no"), ("y", "n"), ("t", "f"))
+AFFIRMS = {key: key == yes for yes, no in _PAIRS for key in (yes, no)}
+
+type TextKind = Literal["labels", "numbers", "dates", "codes or numbers", "numbers with strays"]
+
+
+def yes_no_pair(keys: Collection[str]) -> tuple[str, str] | None:
+    """The yes and the no, if the values are a usual way to write them."""
+    return next((pair for pair in _PAIRS if set(keys) <= set(pair)), None)
+
+
+def are_dates(values: list[object]) -> bool:
+    """Whether most of some distinct values are dates or times."""
+    dated = sum(isinstance(v, _TIMES) or bool(_DATE.fullmatch(label_of(v))) for v in values[:200])
+    return dated > len(values[:200]) / 2
+
+
+def is_dressed_number(text: str) -> bool:
+    """Whether text is a number with separators, a currency or a percent sign."""
+    return bool(_DRESSED_NUMBER.fullmatch(text) and re.search(r"\d", text))
+
+
+def are_generated_ids(spellings: Collection[Level]) -> bool:
+    """Whether spellings that differ in case could be different people."""
+    return all(_GENERATED_ID.fullmatch(str(spelling)) for spelling in spellings)
+
+
+def has_listed_levels(column: pd.Series) -> bool:
+    """Whether somebody chose the categories. Libraries give them sorted, or in order of appearance."""
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        return False
+    categories, codes = column.cat.categories, column.cat.codes
+    automatic = (
+        categories.is_monotonic_increasing or pd.Index(codes[codes >= 0].unique()).is_monotonic_increasing
+    )
+    return bool(categories.name == STATED or column.cat.ordered or not automatic)
+
+
+def kind_of_text(column: pd.Series) -> TextKind:
+    """What a column holds whose dtype is not a number's."""
+    values = used_values(column)[1]
+    numbers = [number_in(value) for value in values]
+    # A categorical is taken at its word, unless it looks like a whole export passed through astype().
+    if isinstance(column.dtype, pd.CategoricalDtype) and (
+        has_listed_levels(column) or len(values) <= _FEW_LEVELS or None not in numbers
+    ):
+        return "labels"
+    if all(isinstance(value, bool | np.bool_) for value in values):
+        return "labels"
+    if are_dates(values):
+        return "dates"
+    texts = [label_of(value) for value, number in zip(values, numbers, strict=True) if number is None]
+    if not texts:
+        kinds = set(numbers)
+        codes = (
+            kinds != {0, 1} and len(kinds) <= _FEW_LEVELS and all(n is not None and n % 1 == 0 for n in kinds)
+        )
+        padded = any(re.match(r"0[0-9]", label_of(value)) for value in values)
+        unclear = padded or (codes and any(isinstance(value, str) for value in values))
+        return "codes or numbers" if unclear else "numbers"
+    many = len(values) > _FEW_LEVELS
+    words = [
+        t for t in texts if not (_DRESSED_NUMBER.fullmatch(t) or (many and _NUMBER_WITH_UNIT.fullmatch(t)))
+    ]
+    others = [word for word in words if not _NO_VALUE.fullmatch(word)]
+    numeric = len(values) - len(words)
+    has_digits = any(re.search(r"\d", label_of(value)) for value in values)
+    # "0", "1", "2", "3+" are levels, but 1 to 5 beside "Not rated" are numbers with a gap.
+    mostly = numeric > len(values) / 2 and (many or (numeric >= 3 and not re.search(r"\d", "".join(others))))
+    return "numbers with strays" if has_digits and numeric and (not others or mostly) else "labels"
+
+
+def is_identifier(column: pd.Series, people: float) -> bool:
+    """Whether a cleaned column is an id or a name: by its header for numbers, and its size for levels."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        count = len(column.cat.categories)
+        return count > _FEW_LEVELS and count > people / (2 if count <= 100 else 5)
+    return bool(_ID_NAME.fullmatch(str(column.name))) and not (column % 1).any() and column.nunique() > 2
+
+
+def are_measurements(levels: Collection[Level]) -> bool:
+    """Whether the levels of a would-be group are amounts."""
+    return any(isinstance(value, float) for value in levels)
+
+
+def looks_standardised(column: pd.Series) -> bool:
+    """Whether a column of numbers was scaled before the fit, so that they mean nothing to a reader."""
+    slack = 0.05 if _STANDARDISED_SUFFIX.search(str(column.name)) else 1e-4
+    return bool(abs(column.mean()) < slack and abs(column.std() - 1) < max(slack, 1 / len(column)))
+
+
+def name_behind(name: str, made_by: Literal["scale", "factor", "id"]) -> str:
+    """A helper column's name without its suffix: ``rating`` for ``rating_z`` or ``rating_f``."""
+    suffix = {"scale": _STANDARDISED_SUFFIX.pattern, "factor": "_f$", "id": "(?i) id$"}[made_by]
+    return re.sub(suffix, "", name)
+
+
+def are_row_numbers(index: pd.Index, rows: int) -> bool:
+    """Whether an index only counts rows, and so holds no name or staff id."""
+    return index.name is None and index.dtype.kind == "i" and index.max() < 10 * rows + 500
+
+
+def counts_periods(codes: Ints, groups: Ints) -> bool:
+    """Whether a column's ranks go up by one within groups of different lengths, as a person's periods do."""
+    order = np.lexsort((codes, groups))
+    steps: Floats = np.diff(codes[order])[np.diff(groups[order]) == 0]
+    return bool(len(steps) and steps.all() and np.mean(steps == 1) > 0.8 and np.ptp(np.bincount(groups)))

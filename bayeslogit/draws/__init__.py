@@ -1,1 +1,0 @@
-"""Predictions from a fit, tidy draws and their summaries."""

@@ -1,0 +1,1 @@
+"""The numbers behind each claim. Nothing here writes a sentence."""

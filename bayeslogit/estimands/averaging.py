@@ -1,0 +1,162 @@
+"""Probabilities averaged over people within each draw."""
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit import limits
+from bayeslogit.arrays import Floats, Ints, number_rows, slices
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.estimands.population import Population, crossed
+from bayeslogit.model.linear import Predictors, linear_predictor
+from bayeslogit.predictions.group_effects import ChosenTerm
+from bayeslogit.predictions.prediction import membership, stream_blocks
+from bayeslogit.work import in_parallel
+
+# Replacing a bin by its mean errs by at most width**2 / 8 times a link's curvature: under 0.07 points.
+_BIN_WIDTH = 0.125
+_SATURATED = 12.0
+_MOST_BINS = 2000
+_FEWEST_TO_BIN = 150
+_CELLS_OF_SETTINGS = 2_000_000
+
+
+def average(population: Population, binned: bool = False) -> Floats:
+    """Subgroups by scenarios by draws. ``binned`` is for curves, and is within 0.1 of a percentage point."""
+    shape = len(population.subgroups), len(population.scenarios), len(population.request.chosen)
+    if np.prod(shape) > limits.ARRAY_CELLS:
+        raise BayesLogitError(
+            f"{shape[0]:,} subgroups by {shape[1]:,} settings is too many to hold. Ask for fewer."
+        )
+    averager, result = _Averager(population, binned), np.zeros(shape)
+    step = _CELLS_OF_SETTINGS // (len(averager.partners) * (len(averager.moving) + 2))
+    for scenarios in slices(shape[1], min(step, 256)):
+        averager.add(population.scenarios.iloc[scenarios], result[:, scenarios])
+    result /= population.sizes[:, None, None]
+    return np.clip(result, 0, 1, out=result)
+
+
+class _Averager:
+    """The linear predictor is a part that no scenario changes plus a shift, which a stratum of people
+    shares.
+    """
+
+    def __init__(self, population: Population, binned: bool) -> None:
+        self.request = request = population.request
+        self.design = design = request.fit.model.design
+        self.link, self.binned = request.fit.model.family.curve, binned
+        own, chosen = population.own, set(population.scenarios.columns)
+        reads = [set(design.variables_of(column)) for column in design.matrix_columns]
+        term_reads = [
+            {
+                *c.term.grouping.factors,
+                *(name for column in c.term.varying for name in design.variables_of(column)),
+            }
+            for c in request.terms
+        ]
+        offset_reads = set(design.formula.exposures)
+        self.moving = [index for index, names in enumerate(reads) if names & chosen]
+        self.moving_terms = [
+            term for term, names in zip(request.terms, term_reads, strict=True) if names & chosen
+        ]
+        self.offset_moves = bool(offset_reads & chosen)
+        touched = set().union(*(names for names in (*reads, *term_reads, offset_reads) if names & chosen))
+        partners = [name for name in own if name in touched]
+        strata, first = number_rows((own[name] for name in partners), len(own))
+        self.partners = own[partners].iloc[first]
+
+        still = [index for index, names in enumerate(reads) if not names & chosen]
+        still_terms = [
+            term for term, names in zip(request.terms, term_reads, strict=True) if not names & chosen
+        ]
+        base, self.effects = self._predictors(own, still, still_terms, not self.offset_moves)
+        numbers, first = base.distinct_rows(strata, population.codes)
+        order = np.lexsort((strata[first], population.codes[first]))
+        self.weights = np.bincount(numbers, population.people)[order]
+        self.base, self.strata, self.codes = (
+            base.take(first[order]),
+            strata[first[order]],
+            population.codes[first[order]],
+        )
+        self.still_slopes, self.moving_slopes = request.slopes[still], request.slopes[self.moving]
+
+    def _predictors(
+        self, frame: pd.DataFrame, columns: list[int], terms: list[ChosenTerm], offset: bool
+    ) -> tuple[Predictors, list[Floats]]:
+        matrix = self.design.matrix(frame, columns, self.request.tolerates_new_groups)
+        groups, effects = self.request.group_part(frame, terms)
+        return Predictors(matrix, self.design.offset(frame) if offset else None, groups), effects
+
+    def add(self, scenarios: pd.DataFrame, totals: Floats) -> None:
+        """Add everybody's probability under each scenario to their subgroup's total."""
+        count, strata = len(scenarios), len(self.partners)
+        moving, effects = self._predictors(
+            crossed(scenarios, self.partners), self.moving, self.moving_terms, self.offset_moves
+        )
+
+        def shifts(rows: Ints) -> Floats:
+            return linear_predictor(moving.take(rows), self.moving_slopes, effects)
+
+        remaining = np.ones(len(self.base), dtype=bool)
+        edges = np.flatnonzero(np.diff(self.codes * strata + self.strata, prepend=-1, append=-1))
+        for cell in np.flatnonzero(np.diff(edges) >= _FEWEST_TO_BIN) if self.binned and count > 4 else ():
+            rows = slice(edges[cell], edges[cell + 1])
+            shift = shifts(np.arange(count) * strata + self.strata[rows.start])
+            if np.ptp(shift, axis=0).max() < _MOST_BINS * _BIN_WIDTH:
+                totals[self.codes[rows.start]] += self._binned_totals(rows, shift)
+                remaining[rows] = False
+
+        left, dtype = np.flatnonzero(remaining), np.float32 if self.binned else float
+        shared = shifts(np.arange(count)) if strata == 1 else None
+
+        def block_totals(span: slice) -> tuple[Ints, Floats]:
+            rows = left[span]
+            base = linear_predictor(self.base.take(rows), self.still_slopes, self.effects)
+            present, members = membership(self.codes[rows])
+            members = (members * self.weights[rows]).astype(dtype)
+            sums = np.empty((len(present), count, base.shape[1]), dtype=dtype)
+            for index in range(count):
+                shift = shifts(index * strata + self.strata[rows]) if shared is None else shared[index]
+                # In raw units the two parts can be huge and cancel, so they are added before rounding.
+                sums[:, index] = members @ self.link.probability((base + shift).astype(dtype, copy=False))
+            return present, sums
+
+        for _, (present, sums) in stream_blocks(
+            block_totals, len(left), totals.shape[2], self.request.fit.cores, count
+        ):
+            totals[present] += sums
+
+    def _binned_totals(self, rows: slice, shift: Floats) -> Floats:
+        base, weights = self.base.take(rows), self.weights[rows]
+        unweighted = bool((weights == 1).all())
+        level = shift.mean(axis=0)
+        shift = shift - level
+        # Beyond these ends every scenario's probability is 0 or 1 to five places.
+        low, high = -_SATURATED - shift.max(), _SATURATED - shift.min()
+        bins = int((high - low) / _BIN_WIDTH) + 2
+
+        def for_draws(draws: slice) -> Floats:
+            slopes = self.still_slopes[:, draws]
+            effects = [np.ascontiguousarray(term[:, :, draws]) for term in self.effects]
+            size = slopes.shape[1]
+            starts = np.arange(size) * bins - low / _BIN_WIDTH + 1e-6
+            people, moment = np.zeros((2, size * bins))
+            for block in slices(len(base), 768):
+                eta = linear_predictor(base.take(block), slopes, effects)
+                eta += level[draws]
+                np.clip(eta, low, high, out=eta)
+                places = eta * (1 / _BIN_WIDTH)
+                places += starts
+                index = places.astype(np.intp).ravel()
+                people += np.bincount(index, None if unweighted else weights[block].repeat(size), size * bins)
+                moment += np.bincount(
+                    index, (eta if unweighted else eta * weights[block, None]).ravel(), size * bins
+                )
+            people, moment = people.reshape(size, bins), moment.reshape(size, bins)
+            used = people.any(axis=0)
+            means = (moment[:, used] / np.maximum(people[:, used], 1e-300)).astype(np.float32, order="C")
+            chances = self.link.probability(
+                means[:, None] + shift[:, draws].T[:, :, None].astype(np.float32, order="C")
+            )
+            return (chances @ people[:, used, None].astype(np.float32))[:, :, 0].T
+
+        return np.hstack(list(in_parallel(for_draws, slices(shift.shape[1], 64), self.request.fit.cores)))

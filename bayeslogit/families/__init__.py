@@ -1,0 +1,1 @@
+"""Kinds of outcome. Each family owns its likelihood, score, simulation and expectation."""

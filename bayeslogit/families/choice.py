@@ -1,0 +1,23 @@
+"""The families and outcomes that there are, by name."""
+
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.families.binomial import bernoulli, binomial
+from bayeslogit.families.family import Family, Outcome
+from bayeslogit.families.yes_no import Counted, TwoValues
+
+FAMILIES = {maker.__name__: maker for maker in (bernoulli, binomial)}
+# As files name them.
+OUTCOMES: dict[str, type[Outcome]] = {"two values": TwoValues, "counted": Counted}
+
+
+def as_family(family: object) -> Family:
+    """Whatever was passed as ``family=``. As in R, the bare function or its name will do."""
+    for name, maker in FAMILIES.items():
+        if family is maker or (isinstance(family, str) and family == name):
+            return maker()
+    if not isinstance(family, Family):
+        raise BayesLogitError(
+            f"family must be one of {', '.join(f'{name}()' for name in FAMILIES)}, not {family!r}. Pass "
+            "priors by name, as prior=."
+        )
+    return family

@@ -1,0 +1,1 @@
+"""The kinds of term. Each owns its names, priors, constraint and draws."""

@@ -1,0 +1,1 @@
+"""A model's variables, settings and coefficients in words, for checks, refusals and sentences."""

@@ -1,0 +1,171 @@
+"""What each coefficient compares, in what units, and where that holds."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit.arguments import finite_number, mapping
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.model.atoms import Atom
+from bayeslogit.model.layout import Product
+from bayeslogit.model.model import Model
+from bayeslogit.phrases.labels import group_label, is_standardised, value_label, variable_label
+from bayeslogit.words import amount, joined
+
+
+class Contrast(NamedTuple):
+    """What a coefficient compares. Times ``factor`` it is that log odds ratio; NaN if it is none."""
+
+    label: str
+    factor: float
+    note: str = ""
+    is_ratio_of_ratios: bool = False
+
+
+def describe_coefficients(model: Model, per: Any = None) -> dict[str, Contrast]:
+    """A contrast for each coefficient but the intercept."""
+    design = model.design
+    per = {
+        model.predictor(name): finite_number("per", unit)
+        for name, unit in mapping("per", per, "{'income': 10_000}").items()
+    }
+    describer = _Describer(model, per)
+    for name, unit in per.items():
+        if unit == 0 or not any(atom.variables == [name] and describer.slope(atom) for atom in design.atoms):
+            raise BayesLogitError(
+                "per= needs a unit other than zero, and a predictor that enters as a straight line; "
+                f"{name!r} does not. Use headline() to compare two of its values."
+            )
+    return {item.label: describer.describe(item.product) for item in design.coefficients if item.product}
+
+
+class _Describer:
+    def __init__(self, model: Model, per: dict[str, float]) -> None:
+        self.model, self.per, self.atoms = model, per, model.design.atoms
+        products = [item.product for item in model.design.coefficients]
+        self.terms = list(dict.fromkeys(tuple(atom for atom, _ in product) for product in products))
+        # A factor that has a column for its first level marks where a term holds, and contrasts nothing.
+        self.markers = {
+            (tuple(atom for atom, _ in product), atom)
+            for product in products
+            for atom, part in product
+            if self.atoms[atom].kind == "factor" and part == 0
+        }
+        self.used = [self.atoms[atom] for atom in sorted({atom for term in self.terms for atom in term})]
+
+    def slope(self, atom: Atom) -> float:
+        """How much the atom rises with each raw unit of its one variable; zero if it is not a straight
+        line.
+        """
+        if atom.kind != "number" or len(atom.variables) > 1 or self.model.levels_of(atom.variables[0]):
+            return 0.0
+        if atom.node.kind == "name":
+            return 1.0
+        column = self.model.data[atom.variables[0]]
+        low, high = float(column.min()), float(column.max())
+        try:
+            values = atom.values(
+                pd.DataFrame({column.name: np.linspace(low, high, 50)}), self.model.design.learned
+            )[:, 0]
+        except BayesLogitError:
+            return 0.0
+        steps = np.diff(values)
+        return float(steps.sum() / (high - low)) if np.allclose(steps, steps[0], rtol=1e-6, atol=0) else 0.0
+
+    def describe(self, product: Product) -> Contrast:
+        term = tuple(atom for atom, _ in product)
+        if (first := self.atoms[term[0]]).kind == "steps":
+            label = variable_label(self.model, first.variables[0])
+            return Contrast(f"{label}: per step", 1.0, "the average of steps that differ in size")
+        places = [
+            f"{self._name(self.atoms[a])} is {value_label(self.atoms[a].levels.values[p])}"
+            for a, p in product
+            if (term, a) in self.markers
+        ]
+        parts = [self._part(self.atoms[a], p) for a, p in product if (term, a) not in self.markers]
+        if not parts:
+            return Contrast(joined(places), np.nan, "a baseline, not a comparison, so it has no odds ratio")
+        label, factor = (
+            " × ".join(label for label, _ in parts),
+            float(np.prod([factor for _, factor in parts])),
+        )
+        if np.isnan(factor):
+            return Contrast(
+                label, factor, "part of a curve, so it has no odds ratio of its own; see plot_probability"
+            )
+        if places:
+            label += f", where {joined(places)}"
+        wider = [other for other in self.terms if set(other) > set(term)]
+        partners = dict.fromkeys(atom for other in wider for atom in other if atom not in term)
+        notes = ["a ratio of two odds ratios"] if len(parts) > 1 else []
+        if partners:
+            notes.append(
+                f"holds only where {joined([self._reference(self.atoms[atom]) for atom in partners])}"
+            )
+        own = {name for atom in term for name in self.atoms[atom].variables}
+        elsewhere = [
+            atom.node
+            for index, atom in enumerate(self.atoms)
+            if index not in term and atom.kind != "group_mean" and own & set(atom.variables)
+        ]
+        if elsewhere := [
+            *elsewhere,
+            *(node for node in self.model.formula.offsets if own & set(node.names())),
+        ]:
+            notes.append(f"only part of the effect: it leaves out {joined(list(map(str, elsewhere)))}")
+        varying = [
+            t.grouping.name for t in self.model.design.groups if product in [c.product for c in t.varying]
+        ]
+        notes.extend(f"for a typical {group_label(name)}" for name in varying)
+        return Contrast(label, factor, "; ".join(notes), len(parts) > 1)
+
+    def _name(self, atom: Atom) -> str:
+        plain = atom.node.kind == "name" or (
+            atom.node.is_call("factor", "scale") and atom.node.children[0].kind == "name"
+        )
+        if plain:
+            return variable_label(self.model, atom.variables[0])
+        return str(atom.node.children[0] if atom.node.is_call("I", "scale", "factor") else atom.node)
+
+    def _part(self, atom: Atom, part: int) -> tuple[str, float]:
+        name, model = self._name(atom), self.model
+        if atom.kind == "factor":
+            return (
+                f"{name}: {value_label(atom.levels.values[part])} vs {value_label(atom.levels.values[0])}",
+                1.0,
+            )
+        if atom.kind == "group_mean":
+            variable, *_, group = atom.node.names()
+            whose = f"{group_label(group)}'s"
+            if suffix := atom.suffixes[part]:
+                return f"{whose} share of {variable_label(model, variable)} {suffix}: all vs none", 1.0
+            return f"{whose} average {variable_label(model, variable)}: per 1", 1.0
+        shared = any(
+            other is not atom
+            and other.kind in ("number", "basis")
+            and set(other.variables) & set(atom.variables)
+            for other in self.used
+        )
+        power = any("^" in node.operators for node in atom.node.walk())
+        if atom.kind == "basis" or shared or power:
+            return f"{name} {atom.suffixes[part]}".strip(), np.nan
+        variable = atom.variables[0]
+        if not (slope := self.slope(atom)):
+            return f"{name}: per {'standard deviation' if atom.node.is_call('scale') else '1'}", 1.0
+        name, unit = variable_label(model, variable), self.per.get(variable, 1 / slope)
+        if is_standardised(model, variable):
+            words = "standard deviation" if np.isclose(unit, 1) else f"{amount(unit)} standard deviations"
+        elif atom.node.is_call("scale") and variable not in self.per:
+            words = f"standard deviation ({amount(unit)})"
+        else:
+            words = amount(float(f"{unit:.10g}"))
+        return f"{name}: per {words}", unit * slope
+
+    def _reference(self, atom: Atom) -> str:
+        if atom.kind == "factor":
+            return f"{self._name(atom)} is {value_label(atom.levels.values[0])} (the reference)"
+        centred = atom.node.is_call("scale") or (
+            atom.node.kind == "name" and is_standardised(self.model, atom.node.value)
+        )
+        return f"{self._name(atom)} is {'at its average' if centred else '0'}"

@@ -1,0 +1,1 @@
+"""Predictions for rows, streamed a block at a time."""

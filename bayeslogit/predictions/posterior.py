@@ -1,0 +1,195 @@
+"""Predictions as arrays of draws by rows, and as one summary for each row."""
+
+from collections.abc import Callable
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit import limits
+from bayeslogit.arrays import Floats
+from bayeslogit.data.frames import as_frame
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.fitting.fit import Fit
+from bayeslogit.fitting.glm import GlmFit
+from bayeslogit.fitting.printout import estimate_columns, estimates
+from bayeslogit.model.people import read_trials
+from bayeslogit.model.rows import read_new_data
+from bayeslogit.predictions.prediction import (
+    Options,
+    Prediction,
+    Request,
+    refuse_unknown_options,
+    trial_columns,
+    warn_if_outside,
+)
+
+type Quantity = Callable[[Prediction], Callable[[slice], Floats]]
+
+
+def linear(prediction: Prediction) -> Callable[[slice], Floats]:
+    """The linear predictor of a block of rows."""
+    return prediction.eta
+
+
+def expected(prediction: Prediction) -> Callable[[slice], Floats]:
+    """The expected successes of a block of rows."""
+    family, cuts, trials = prediction.model.family, prediction.request.cuts, prediction.trials
+    return lambda rows: family.expectation(prediction.eta(rows), cuts, trials[rows])
+
+
+def simulated(prediction: Prediction) -> Callable[[slice], Floats]:
+    """Simulated successes of a block of rows."""
+    trials = prediction.trials
+    return lambda rows: prediction.simulate(rows, trials)[0]
+
+
+def _log_likelihood(prediction: Prediction) -> Callable[[slice], Floats]:
+    response = prediction.response
+    constant, weights = response.log_arrangements[:, None], response.weights[:, None]
+    return lambda rows: (constant[rows] - prediction.cost(rows, response.counts[rows])) * weights[rows]
+
+
+def whole_array(quantity: Quantity, request: Request, newdata: Any) -> Floats:
+    """Rows by draws, all at once."""
+    rows = len(request.fit.model.data if newdata is None else as_frame(newdata, "newdata"))
+    if rows * (draws := len(request.chosen)) > limits.ARRAY_CELLS:
+        raise BayesLogitError(
+            f"{draws:,} draws by {rows:,} rows would take {rows * draws / 2**27:.1f} GiB, past the limit of "
+            f"{limits.ARRAY_CELLS:,} values. fitted(), predict(), average_epred_draws() and loo() summarise "
+            "as they go; or set ndraws=."
+        )
+    prediction = request.on(newdata)
+    work = quantity(prediction)
+    result = np.empty(prediction.shape, dtype=np.int64 if quantity is simulated else float)
+    for _ in prediction.stream(lambda block: np.copyto(result[block], work(block), casting="unsafe")):
+        pass
+    return result
+
+
+def posterior_epred(
+    fit: Fit,
+    newdata: Any = None,
+    *,
+    re_formula: str | None = None,
+    allow_new_levels: bool = False,
+    sample_new_levels: str = "uncertainty",
+    ndraws: int | None = None,
+    seed: int | None = None,
+) -> Floats:
+    """Draws by rows of the probability of success; with ``trials()``, of the expected count.
+
+    Every function that predicts shares these arguments.
+
+    Parameters
+    ----------
+    newdata
+        Rows to predict for. The default is the fitted rows.
+    re_formula
+        None uses all group effects, ``"NA"`` none, and ``"~ (1 | g)"`` those that it names.
+    allow_new_levels, sample_new_levels
+        Whether groups that the fit never saw are allowed. Each draw of a new group's effect comes from a
+        random fitted group (``"uncertainty"``) or from the fitted normal distribution (``"gaussian"``).
+    ndraws, seed
+        Use a random subset of the draws. The seed defaults to one derived from the fit's.
+
+    Examples
+    --------
+    >>> bl.posterior_epred(fit).shape
+    (4000, 350)
+    """
+    request = Request(fit, re_formula, allow_new_levels, sample_new_levels, ndraws, seed)
+    return whole_array(expected, request, newdata).T
+
+
+def posterior_linpred(
+    fit: Fit,
+    newdata: Any = None,
+    *,
+    re_formula: str | None = None,
+    allow_new_levels: bool = False,
+    sample_new_levels: str = "uncertainty",
+    ndraws: int | None = None,
+    seed: int | None = None,
+) -> Floats:
+    """Draws by rows of the linear predictor: log-odds under the logit link. See `posterior_epred`."""
+    request = Request(fit, re_formula, allow_new_levels, sample_new_levels, ndraws, seed)
+    return whole_array(linear, request, newdata).T
+
+
+def posterior_predict(
+    fit: Fit,
+    newdata: Any = None,
+    *,
+    re_formula: str | None = None,
+    allow_new_levels: bool = False,
+    sample_new_levels: str = "uncertainty",
+    ndraws: int | None = None,
+    seed: int | None = None,
+) -> Floats:
+    """Draws by rows of simulated outcomes: 1 for success, or a count. See `posterior_epred`."""
+    request = Request(fit, re_formula, allow_new_levels, sample_new_levels, ndraws, seed)
+    return whole_array(simulated, request, newdata).T
+
+
+def log_lik(
+    fit: Fit,
+    newdata: Any = None,
+    *,
+    re_formula: str | None = None,
+    allow_new_levels: bool = False,
+    sample_new_levels: str = "uncertainty",
+    ndraws: int | None = None,
+    seed: int | None = None,
+) -> Floats:
+    """Draws by rows of the log probability of each outcome, times its weight. See `posterior_epred`."""
+    request = Request(fit, re_formula, allow_new_levels, sample_new_levels, ndraws, seed)
+    return whole_array(_log_likelihood, request, newdata).T
+
+
+def fitted(
+    fit: Fit | GlmFit, newdata: Any = None, *, width: float = 0.95, **options: Unpack[Options]
+) -> pd.DataFrame:
+    """Estimate, Est.Error, Q2.5 and Q97.5 of `posterior_epred`, whose ``options`` it takes, for each row.
+
+    For a `glm` result the last two are ``CI2.5`` and ``CI97.5``, a confidence interval.
+
+    >>> bl.fitted(fit, people.head(2)).shape
+    (2, 4)
+    """
+    if isinstance(fit, GlmFit):
+        # A glm has no groups and no draws, so the options about those change nothing.
+        refuse_unknown_options(options)
+        return _fitted_by_glm(fit, newdata, width)
+    return _row_summaries(expected, Request(fit, **options), newdata, width)
+
+
+def predict(
+    fit: Fit, newdata: Any = None, *, width: float = 0.95, **options: Unpack[Options]
+) -> pd.DataFrame:
+    """The same summary of `posterior_predict`. For the interval of a probability, use `fitted`."""
+    return _row_summaries(simulated, Request(fit, **options), newdata, width)
+
+
+def _row_summaries(quantity: Quantity, request: Request, newdata: Any, width: float) -> pd.DataFrame:
+    columns, prediction = estimate_columns(width), request.on(newdata)
+    work = quantity(prediction)
+    values = prediction.stacked(lambda rows: estimates(work(rows), width))
+    return pd.DataFrame(values, index=prediction.given.index, columns=columns)
+
+
+def _fitted_by_glm(fit: GlmFit, newdata: Any, width: float) -> pd.DataFrame:
+    model, link = fit.model, fit.model.family.curve
+    given = frame = model.data if newdata is None else as_frame(newdata, "newdata")
+    if newdata is not None:
+        frame = read_new_data(given, model.data, model.settable)
+        warn_if_outside(model, frame)
+    predictors = model.design.predictors(frame)
+    table = fit.wald_table(
+        predictors.matrix.T, 0.0 if predictors.offset is None else predictors.offset, given.index, width
+    )
+    eta = table.to_numpy()
+    values = link.probability(eta)
+    values[:, 1] = eta[:, 1] * values[:, 0] * link.score(eta[:, 0], 1.0)
+    trials = read_trials(model.formula, trial_columns(model, given))
+    return pd.DataFrame(values * trials[:, None], index=given.index, columns=table.columns)

@@ -1,0 +1,315 @@
+"""Rows and draws made ready for prediction, and streaming over them a block of rows at a time."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, TypedDict, cast
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit.arguments import one_of, whole_number
+from bayeslogit.arrays import Floats, Ints, slices
+from bayeslogit.data.frames import as_frame, find_column, take_column
+from bayeslogit.errors import BayesLogitError, did_you_mean, warn
+from bayeslogit.families.family import Response
+from bayeslogit.fitting.fit import Fit, as_fit
+from bayeslogit.model.linear import GroupRows, Predictors, linear_predictor
+from bayeslogit.model.model import Model
+from bayeslogit.model.parts.part import Draws
+from bayeslogit.model.people import read_response, read_trials, read_weights
+from bayeslogit.model.rows import read_new_data, require_complete
+from bayeslogit.predictions.group_effects import ChosenTerm, choose_terms, with_new_groups
+from bayeslogit.words import amount
+from bayeslogit.work import in_parallel
+
+_CELLS_IN_BLOCK = 128_000
+_BLOCKS_IN_TASK = 8
+
+
+class RowOptions(TypedDict, total=False):
+    """`posterior_epred`'s arguments about new groups and the number of draws."""
+
+    allow_new_levels: bool
+    sample_new_levels: str
+    ndraws: int | None
+
+
+class DrawOptions(RowOptions, total=False):
+    """Those, with the seed."""
+
+    seed: int | None
+
+
+class Options(DrawOptions, total=False):
+    """All of `posterior_epred`'s keyword arguments."""
+
+    re_formula: str | None
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments that every prediction shares."""
+
+    fit: Fit
+    re_formula: str | None = None
+    allow_new_levels: bool = False
+    sample_new_levels: str = "uncertainty"
+    ndraws: int | None = None
+    seed: int | None = None
+
+    def __new__(cls, *_: object, **named: object) -> "Request":
+        refuse_unknown_options(named)
+        return super().__new__(cls)
+
+    def __post_init__(self) -> None:
+        as_fit(self.fit)
+        one_of("sample_new_levels", self.sample_new_levels, ("uncertainty", "gaussian"))
+
+    @classmethod
+    def picked(cls, fit: Fit, arguments: Options) -> "Request":
+        """From a function's arguments, which may hold others too."""
+        known = Options.__optional_keys__
+        return cls(fit, **cast(Options, {name: value for name, value in arguments.items() if name in known}))
+
+    @cached_property
+    def chosen(self) -> Ints:
+        """Which draws are used. One seed picks the same ones in every function."""
+        total = len(self.fit.draws)
+        if self.ndraws is None:
+            return np.arange(total)
+        count = whole_number("ndraws", self.ndraws, 1, total)
+        return np.sort(self.fit.generator("draws", self.seed).permutation(total)[:count])
+
+    @cached_property
+    def draws(self) -> Draws:
+        """Those draws."""
+        return self.fit.draws if self.ndraws is None else self.fit.draws.take(self.chosen)
+
+    @cached_property
+    def slopes(self) -> Floats:
+        """Their slopes: design columns by draws."""
+        return self.fit.model.design.slopes(self.draws)
+
+    @cached_property
+    def cuts(self) -> Floats:
+        """Their thresholds: draws by thresholds."""
+        return self.fit.model.design.cuts(self.draws)
+
+    @cached_property
+    def terms(self) -> list[ChosenTerm]:
+        """The group terms that ``re_formula`` keeps."""
+        return choose_terms(self.fit.model.design, self.re_formula)
+
+    @property
+    def tolerates_new_groups(self) -> bool:
+        """Whether a group mean may fall back on that of a typical group."""
+        return self.allow_new_levels or self.re_formula is not None
+
+    def columns(self, frame: pd.DataFrame) -> list[str]:
+        """The columns to read from new data."""
+        design = self.fit.model.design
+        common = {atom for column in design.matrix_columns for atom, _ in column.product}
+        names = design.formula.exposures
+        for atom in (design.atoms[index] for index in sorted(common)):
+            # Without its group, a group mean is that of a typical group.
+            if (
+                atom.kind != "group_mean"
+                or self.re_formula is None
+                or all(find_column(frame, name) for name in atom.variables)
+            ):
+                names.extend(atom.variables)
+        for chosen in self.terms:
+            for name in chosen.term.grouping.factors:
+                if not find_column(frame, name):
+                    raise BayesLogitError(
+                        f"newdata has no column called {name!r}. Add it to predict for particular groups, "
+                        "or pass re_formula='NA' for a typical one."
+                    )
+            names.extend(chosen.term.grouping.factors)
+            names.extend(name for column in chosen.term.varying for name in design.variables_of(column))
+        return list(dict.fromkeys(names))
+
+    def group_part(
+        self, frame: pd.DataFrame, terms: Sequence[ChosenTerm]
+    ) -> tuple[tuple[GroupRows, ...], list[Floats]]:
+        """The rows and effects of some group terms, with any new groups drawn."""
+        method = self.sample_new_levels if self.allow_new_levels else None
+        generator = partial(self.fit.generator, seed=self.seed)
+        parts = [
+            with_new_groups(self.fit.model.design, self.draws, term, frame, method, generator)
+            for term in terms
+        ]
+        return tuple(rows for rows, _ in parts), [effects for _, effects in parts]
+
+    def on(self, newdata: Any = None, as_cohort: bool = False) -> "Prediction":
+        """Get ready to predict for new data, or for the fitted rows.
+
+        ``as_cohort`` says that the rows are real people and not a grid, so a new group's mix is its own.
+        """
+        model = self.fit.model
+        given = frame = model.data if newdata is None else as_frame(newdata, "newdata")
+        if newdata is None:
+            common = model.predictors
+        else:
+            design, names = model.design, self.columns(given)
+            mixes = [
+                atom.node.names()[0]
+                for atom in design.atoms
+                if atom.grouping and as_cohort and self.allow_new_levels
+            ]
+            frame = read_new_data(
+                given, model.data, [*names, *(name for name in mixes if find_column(given, name))]
+            )
+            if mixes:
+                people = read_trials(model.formula, trial_columns(model, given)) * weights_in(model, given)
+                design = design.for_cohort(model.data, frame, people)
+            common = design.predictors(frame, (), self.tolerates_new_groups)
+        groups, effects = self.group_part(frame, self.terms)
+        if newdata is not None:
+            warn_if_outside(model, frame)
+        return Prediction(self, given, replace(common, groups=groups), effects)
+
+
+def refuse_unknown_options(names: Iterable[str]) -> None:
+    """Raise on an argument that no prediction takes."""
+    for name in set(names) - (known := Request.__dataclass_fields__.keys()):
+        raise BayesLogitError(
+            f"This function has no argument called {name!r}.{did_you_mean(name, known)} See its help."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """``given`` is the frame as the user passed it. Blocks are rows by draws."""
+
+    request: Request
+    given: pd.DataFrame
+    predictors: Predictors
+    effects: list[Floats]
+
+    @property
+    def model(self) -> Model:
+        """The fitted model."""
+        return self.request.fit.model
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Rows and draws."""
+        return len(self.predictors), len(self.request.chosen)
+
+    @cached_property
+    def trials(self) -> Floats:
+        """Each row's trials, which new data must give if the model has them."""
+        return read_trials(self.model.formula, trial_columns(self.model, self.given))
+
+    @cached_property
+    def people(self) -> Floats:
+        """Trials times weights. New data without the weights counts each row once."""
+        return self.trials * weights_in(self.model, self.given)
+
+    @cached_property
+    def response(self) -> Response:
+        """The observed outcomes."""
+        model, name = self.model, self.model.outcome.name
+        if self.given is model.data:
+            return model.response
+        frame = trial_columns(model, self.given)
+        frame[name] = require_complete(take_column(self.given, name, "newdata"), "newdata").array
+        unweighted = read_response(replace(model.formula, weights=None), model.outcome, frame)
+        return unweighted.reweighted(weights_in(model, self.given))
+
+    def eta(self, rows: slice | Ints) -> Floats:
+        """The linear predictor of some rows."""
+        return linear_predictor(self.predictors.take(rows), self.request.slopes, self.effects)
+
+    def probability(self, rows: slice | Ints) -> Floats:
+        """The chance of success in some rows."""
+        return self.model.family.curve.probability(self.eta(rows))
+
+    def cost(self, rows: slice | Ints, counts: Floats) -> Floats:
+        """Minus the log probability of some rows' ``counts``, in one arrangement."""
+        return self.model.family.cost(self.eta(rows), self.request.cuts, counts)
+
+    def simulate(self, rows: slice, people: Floats) -> Floats:
+        """How many of each row's ``people`` are in each category but the lowest: those by rows by draws."""
+        rng = np.random.default_rng([self._entropy, rows.start])
+        return self.model.family.simulate(self.eta(rows), self.request.cuts, people[rows], rng)
+
+    @cached_property
+    def _entropy(self) -> int:
+        return int(self.request.fit.generator("outcomes", self.request.seed).integers(2**62))
+
+    def stream[T](self, work: Callable[[slice], T], size: int | None = None) -> Iterator[tuple[slice, T]]:
+        """Each block of rows with ``work``'s result for it, in order."""
+        return stream_blocks(
+            work, self.shape[0] if size is None else size, self.shape[1], self.request.fit.cores
+        )
+
+    def stacked(self, work: Callable[[slice], Any], size: int | None = None) -> Floats:
+        """The results of all blocks, one row after another."""
+        return np.concatenate([result for _, result in self.stream(work, size)])
+
+    def simulated_totals(self, codes: Ints, groups: int) -> Floats:
+        """Simulated people in each category but the lowest: those by groups by draws."""
+        result = np.zeros((len(self.model.outcome.categories) - 1, groups, self.shape[1]))
+        people = self.people
+
+        def totals(rows: slice) -> tuple[Ints, Floats]:
+            present, members = membership(codes[rows])
+            return present, members @ self.simulate(rows, people)
+
+        for _, (present, sums) in self.stream(totals):
+            result[:, present] += sums
+        return result
+
+
+def membership(codes: Ints) -> tuple[Ints, Floats]:
+    """The codes present, and the matrix that sums rows within each."""
+    present = np.unique(codes)
+    return present, (codes == present[:, None]).astype(float)
+
+
+def stream_blocks[T](
+    work: Callable[[slice], T], rows: int, draws: int, cores: int | None, cost: int = 1
+) -> Iterator[tuple[slice, T]]:
+    """Run ``work`` on blocks of rows that fit the cache, with progress."""
+    blocks = slices(rows, min(_CELLS_IN_BLOCK // draws, 256))
+    tasks = [blocks[span] for span in slices(len(blocks), _BLOCKS_IN_TASK // cost)]
+    for results in in_parallel(lambda task: [(block, work(block)) for block in task], tasks, cores):
+        yield from results
+
+
+def trial_columns(model: Model, frame: pd.DataFrame) -> pd.DataFrame:
+    """The columns of new data that ``trials()`` reads."""
+    return read_new_data(frame, model.data, model.formula.trials.names() if model.formula.trials else [])
+
+
+def weights_in(model: Model, frame: pd.DataFrame) -> Floats:
+    """Each row's weight, or one if the frame has no such column."""
+    names = model.formula.weights.names() if model.formula.weights else []
+    if not all(find_column(frame, name) for name in names):
+        return np.ones(len(frame))
+    return read_weights(model.formula, read_new_data(frame, model.data, names))
+
+
+def outside_range(model: Model, frame: pd.DataFrame) -> list[str]:
+    """A phrase for each numeric column that goes beyond what the fit saw."""
+    found = []
+    for name in frame.columns:
+        if not model.levels_of(name) and not model.is_only_a_group(name):
+            low, high = model.data[name].min(), model.data[name].max()
+            slack, lowest, highest = 1e-9 * (high - low), frame[name].min(), frame[name].max()
+            if lowest < low - slack or highest > high + slack:
+                reach = lowest if lowest < low - slack else highest
+                found.append(
+                    f"{name} reaches {amount(reach)}, outside the observed range of {amount(low)} to "
+                    f"{amount(high)}"
+                )
+    return found
+
+
+def warn_if_outside(model: Model, *frames: pd.DataFrame) -> None:
+    """One warning for all columns that go beyond what the fit saw."""
+    if found := [phrase for frame in frames for phrase in outside_range(model, frame)]:
+        warn(f"This is an extrapolation: {'; '.join(found)}. The data can't confirm predictions there.")

@@ -1,0 +1,66 @@
+"""Coefficients as odds ratios, with their units and the conditions under which each holds."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit.arguments import proportion
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.fitting.fit import Fit
+from bayeslogit.fitting.glm import GlmFit, model_of
+from bayeslogit.phrases.contrasts import describe_coefficients
+from bayeslogit.scales import apply_odds_ratio
+
+
+def odds_ratios(
+    fit: Fit | GlmFit, baseline: float | None = None, per: Any = None, width: float = 0.95
+) -> pd.DataFrame:
+    """Each slope's odds ratio: the posterior median, with ``.lower`` and ``.upper``.
+
+    ``term`` says what is compared and ``note`` where that holds. For a `glm` result the ends are
+    ``ci_lower`` and ``ci_upper``, a confidence interval.
+
+    Parameters
+    ----------
+    baseline
+        A starting probability. Adds the ``probability`` that each ratio leads to from there, and the
+        change in percentage ``points``, each with its interval.
+    per
+        Units for numeric predictors, such as ``{"income": 10_000}``: raw units, also under ``scale()``.
+
+    Examples
+    --------
+    >>> bl.odds_ratios(fit, per={"customer_rate": 1})["term"].tolist()[:2]
+    ['customer rate: per 1', 'performance: 2 vs 1']
+    """
+    model, width = model_of(fit), proportion("width", width)
+    if model.family.link != "logit":
+        raise BayesLogitError(
+            f"Under the {model.family.link} link a coefficient is not a log odds ratio: the ratio differs "
+            "from person to person. Use headline() or factor_swings() for changes in probability."
+        )
+    contrasts = describe_coefficients(model, per)
+    names = [item.label for item in model.design.coefficients]
+    if isinstance(fit, GlmFit):
+        logs = fit.wald_table(np.eye(len(names)), 0.0, names, width).to_numpy()[:, [0, 2, 3]]
+    else:
+        logs = np.quantile(
+            fit.draws.of(model.design.coefficients), [0.5, (1 - width) / 2, (1 + width) / 2], axis=0
+        ).T
+    rows = [names.index(name) for name in contrasts]
+    with np.errstate(over="ignore"):
+        ratios = np.exp(
+            logs[rows] * np.array([contrast.factor for contrast in contrasts.values()]).reshape(-1, 1)
+        )
+    ratios[:, 1:].sort(axis=1)
+    ends = ("ci_lower", "ci_upper") if isinstance(fit, GlmFit) else (".lower", ".upper")
+    table = pd.DataFrame(ratios, index=list(contrasts), columns=["odds_ratio", *ends])
+    table.insert(0, "term", [contrast.label for contrast in contrasts.values()])
+    if baseline is not None:
+        table["baseline"] = proportion("baseline", baseline)
+        reached = apply_odds_ratio(ratios, baseline)
+        reached[[contrast.is_ratio_of_ratios for contrast in contrasts.values()]] = np.nan
+        for name, values in (("probability", reached), ("points", 100 * (reached - baseline))):
+            table[[name, *(f"{name}.{end.lstrip('.')}" for end in ends)]] = values
+    return table.assign(note=[contrast.note for contrast in contrasts.values()])

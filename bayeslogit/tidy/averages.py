@@ -1,0 +1,43 @@
+"""Averages over people, as tidy draws."""
+
+from typing import Any, Unpack
+
+import pandas as pd
+
+from bayeslogit.estimands.averaging import average
+from bayeslogit.estimands.population import gather_population
+from bayeslogit.fitting.fit import Fit
+from bayeslogit.predictions.prediction import Options, Request
+from bayeslogit.tidy.draws import PREDICTORS, draw_numbers, long_frame, require_room
+
+
+def average_epred_draws(
+    fit: Fit, at: Any = None, by: Any = None, newdata: Any = None, **options: Unpack[Options]
+) -> pd.DataFrame:
+    """Tidy draws of the probability averaged over people, by weights and trials where there are any.
+
+    Parameters
+    ----------
+    at
+        Variables to *set* for everybody, each to a value, a list of values or ``"mean"``. The others keep
+        each person's own value.
+    by
+        Columns that *split* the people into subgroups, changing nobody: names, or a Series of the frame.
+    newdata
+        The people. The default is the fitted rows.
+    options
+        Those of `posterior_epred`.
+
+    Examples
+    --------
+    >>> draws = bl.average_epred_draws(fit, at={"performance": [2, 4]})
+    >>> bl.mean_qi(draws, ".epred")[".epred"].round(1).tolist()
+    [0.2, 0.5]
+    """
+    population = gather_population(Request(fit, **options), at, by, newdata)
+    request, grid = population.request, population.grid
+    require_room(len(grid), len(request.chosen), grid.shape[1])
+    values = average(population).reshape(len(grid), -1)
+    result = long_frame(grid, draw_numbers(fit, request.chosen), {".epred": values})
+    result.attrs[PREDICTORS] = list(grid.columns)
+    return result

@@ -1,0 +1,191 @@
+"""Draws in long frames, as tidybayes makes them."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit import limits
+from bayeslogit.arrays import Floats, Ints
+from bayeslogit.data.frames import as_frame
+from bayeslogit.errors import BayesLogitError, did_you_mean, listed
+from bayeslogit.fitting.fit import Fit, as_fit
+from bayeslogit.fitting.inference_data import effects_by_grouping
+from bayeslogit.model.parts.part import Parameter
+from bayeslogit.predictions.posterior import Quantity, expected, linear, simulated, whole_array
+from bayeslogit.predictions.prediction import Options, Request
+
+DRAW_COLUMNS = (".chain", ".iteration", ".draw")
+# The key in DataFrame.attrs that tells compare_levels which columns the model reads.
+PREDICTORS = "bayeslogit_predictors"
+_INDEXED = re.compile(r"(.+?)\s*\[([^\[\]]*)\]", re.DOTALL)
+
+
+def require_room(rows: int, draws: int, columns: int) -> None:
+    """Refuse a long frame that is too large to hold."""
+    if rows * draws > limits.TIDY_ROWS or rows * draws * (columns + 5) > limits.ARRAY_CELLS:
+        raise BayesLogitError(
+            f"{rows:,} rows by {draws:,} draws make a frame of {rows * draws:,} rows, about "
+            f"{rows * draws * (columns + 5) / 2**27:.1f} GiB, which is past the limit. fitted() summarises "
+            "each row and average_epred_draws() averages over them; or use fewer columns, or ndraws=."
+        )
+
+
+def draw_numbers(fit: Fit, chosen: Ints) -> dict[str, Ints]:
+    """``.chain``, ``.iteration`` and ``.draw``, all from 1."""
+    chain, iteration = np.divmod(chosen, fit.settings.draws)
+    return dict(zip(DRAW_COLUMNS, (chain + 1, iteration + 1, chosen + 1), strict=True))
+
+
+def long_frame(rows: pd.DataFrame, numbers: Mapping[str, Any], values: Mapping[str, Floats]) -> pd.DataFrame:
+    """Each row repeated for each draw, with ``.row``. Each of ``values`` is rows by draws, and is kept."""
+    ours = [".row", *numbers, *values]
+    if clash := [name for name in rows.columns if name in ours]:
+        raise BayesLogitError(f"The frame already has a column called {listed(clash)}. Rename or drop it.")
+    if rows.columns.has_duplicates:
+        raise BayesLogitError(
+            f"The frame has two columns called {listed(rows.columns[rows.columns.duplicated()])}. Rename one."
+        )
+    count = len(numbers[".draw"])
+    columns = {
+        name: column.to_numpy().repeat(count)
+        if isinstance(column.dtype, np.dtype)
+        else column.array.repeat(count)
+        for name, column in rows.items()
+    }
+    columns[".row"] = np.repeat(np.arange(1, len(rows) + 1), count)
+    columns |= {name: np.tile(column, len(rows)) for name, column in numbers.items()}
+    return pd.DataFrame(columns | {name: array.ravel() for name, array in values.items()}, copy=False)
+
+
+def _add(quantity: Quantity, newdata: Any, fit: Fit, value: str, options: Options) -> pd.DataFrame:
+    if isinstance(newdata, Fit):
+        raise BayesLogitError("The data comes first, as in tidybayes: add_epred_draws(newdata, fit).")
+    request, frame = Request(fit, **options), as_frame(newdata, "newdata")
+    require_room(len(frame), len(request.chosen), frame.shape[1])
+    result = long_frame(
+        frame, draw_numbers(fit, request.chosen), {value: whole_array(quantity, request, frame)}
+    )
+    result.attrs[PREDICTORS] = [*request.columns(frame), *fit.model.formula.counts]
+    return result
+
+
+def add_epred_draws(
+    newdata: Any, fit: Fit, value: str = ".epred", **options: Unpack[Options]
+) -> pd.DataFrame:
+    """The input columns with ``.row``, ``.chain``, ``.iteration``, ``.draw`` and ``.epred``.
+
+    ``options`` are those of `posterior_epred`.
+
+    >>> grid = bl.expand_grid(customer_rate=[3.6], performance=[4, 2])
+    >>> bl.add_epred_draws(grid, fit).shape
+    (8000, 7)
+    """
+    return _add(expected, newdata, fit, value, options)
+
+
+def add_linpred_draws(
+    newdata: Any, fit: Fit, value: str = ".linpred", **options: Unpack[Options]
+) -> pd.DataFrame:
+    """As `add_epred_draws`, with the linear predictor in ``.linpred``."""
+    return _add(linear, newdata, fit, value, options)
+
+
+def add_predicted_draws(
+    newdata: Any, fit: Fit, value: str = ".prediction", **options: Unpack[Options]
+) -> pd.DataFrame:
+    """As `add_epred_draws`, with simulated outcomes in ``.prediction``."""
+    return _add(simulated, newdata, fit, value, options)
+
+
+def as_draws_df(fit: Fit) -> pd.DataFrame:
+    """One row for each draw and one column for each parameter, under brms's names.
+
+    >>> bl.as_draws_df(fit).columns[[0, -1]].tolist()
+    ['b_Intercept', '.draw']
+    """
+    design, draws = as_fit(fit).model.design, fit.draws
+    named = design.named(draws) | design.named_effects(draws)
+    table = pd.DataFrame(np.array(list(named.values()), dtype=float).T, columns=list(named), copy=False)
+    return pd.concat([table, pd.DataFrame(draw_numbers(fit, np.arange(len(draws))))], axis=1)
+
+
+def spread_draws(fit: Fit, *variables: str) -> pd.DataFrame:
+    """A column for each named parameter. ``"r_g[level, term]"`` adds a row for each group and term.
+
+    The names in the brackets become columns, and variables that share one are matched on it. ``.row``
+    numbers their combinations, so that `mean_qi` and its kin summarise each.
+
+    >>> bl.spread_draws(multilevel, "b_Intercept", "r_manager_id[manager, term]").columns.tolist()
+    ['manager', 'term', '.row', '.chain', '.iteration', '.draw', 'b_Intercept', 'r_manager_id']
+    """
+    found = _variables(fit, variables)
+    rows = pd.DataFrame(index=range(1))
+    for position, (_, keys, _) in enumerate(found):
+        keys = keys.assign(**{f".{position}": np.arange(len(keys))})
+        shared = [name for name in keys.columns if name in rows.columns]
+        rows = rows.merge(keys, on=shared) if shared else rows.merge(keys, how="cross")
+        require_room(len(rows), len(fit.draws), len(found))
+    values = {
+        name: draws[rows.pop(f".{i}").to_numpy()].astype(float) for i, (name, _, draws) in enumerate(found)
+    }
+    return long_frame(rows, draw_numbers(fit, np.arange(len(fit.draws))), values)
+
+
+def gather_draws(fit: Fit, *variables: str) -> pd.DataFrame:
+    """As `spread_draws`, with the names in ``.variable`` and the draws in ``.value``.
+
+    >>> bl.gather_draws(fit, "b_Intercept", "b_scalecustomer_rate").shape
+    (8000, 6)
+    """
+    found = _variables(fit, variables)
+    rows = pd.concat([keys.assign(**{".variable": name}) for name, keys, _ in found], ignore_index=True)
+    require_room(len(rows), len(fit.draws), rows.shape[1])
+    values = np.concatenate([draws for _, _, draws in found], dtype=float)
+    return long_frame(rows, draw_numbers(fit, np.arange(len(fit.draws))), {".value": values})
+
+
+def _variables(fit: Fit, specs: tuple[str, ...]) -> list[tuple[str, pd.DataFrame, Floats]]:
+    """Each variable's name, its index columns, and its draws in the same order."""
+    design, draws = as_fit(fit).model.design, fit.draws
+    if not specs or not all(isinstance(spec, str) for spec in specs):
+        raise BayesLogitError("Name each variable as text, as in 'b_Intercept', 'r_manager[manager, term]'.")
+    scalars = design.named(draws)
+    groupings = {f"r_{name}": grouping for name, grouping in design.groupings.items()}
+    vectors: dict[str, list[Parameter]] = {}
+    for item in design.parameters:
+        if item.place:
+            vectors.setdefault(item.variable, []).append(item)
+    found = []
+    for spec in dict.fromkeys(spec.strip() for spec in specs):
+        indexed = _INDEXED.fullmatch(spec)
+        name, labels = (
+            (indexed[1], [part.strip() for part in indexed[2].split(",")]) if indexed else (spec, [])
+        )
+        if spec in scalars:
+            found.append((spec, pd.DataFrame(index=range(1)), scalars[spec][None]))
+        elif name in vectors and len(labels) == 1 and labels[0]:
+            places = pd.DataFrame({labels[0]: [item.place for item in vectors[name]]})
+            found.append((name, places, draws.of(vectors[name]).T))
+        elif name in groupings:
+            terms, effects = effects_by_grouping(design, draws, groupings[name])
+            if (
+                len(set(labels)) != 2
+                or len(labels) != 2
+                or not labels[0]
+                or (not labels[1] and len(terms) > 1)
+            ):
+                raise BayesLogitError(f"{name} has two indexes. Name both, as in '{name}[level, term]'.")
+            keys = pd.DataFrame(
+                {
+                    labels[0]: groupings[name].values * len(terms),
+                    labels[1]: np.repeat(terms, effects.shape[1]),
+                }
+            )
+            found.append((name, keys.drop(columns="", errors="ignore"), effects.reshape(len(keys), -1)))
+        else:
+            hint = did_you_mean(name, [*scalars, *groupings, *vectors])
+            raise BayesLogitError(f"No parameter is called {name!r}.{hint} as_draws_df(fit) has them all.")
+    return found
