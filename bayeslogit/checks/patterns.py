@@ -43,19 +43,26 @@ class Patterns:
             if name not in self.discrete:
                 yield "curve", (name,), self._curve(name)
         pairs = sorted(itertools.combinations(model.measures, 2), key=lambda pair: -self._factors_in(pair))
-        curved = {name for atom in model.design.atoms if atom.kind == "basis" for name in atom.variables}
+        atoms = model.design.atoms
+        crossed_curves = {
+            (other, name)
+            for column in model.design.unpenalised
+            for atom, _ in column.product
+            if atoms[atom].kind == "basis"
+            for name, other in itertools.product(atoms[atom].variables, model.design.variables_of(column))
+        }
         for pair in pairs[:MOST_PAIRS]:
             a, b = sorted(pair, key=lambda name: name not in self.discrete)
             if b in self.discrete:
                 yield "pair", pair, self.cells(self.codes(a), self.codes(b))
                 continue
-            if not (crossed := a in model.moderators[b]):
+            if a not in model.moderators[b]:
                 yield (
                     "slope",
                     (a, b),
                     self.slopes(self.codes(a), b) if a in self.discrete else self._product(a, b),
                 )
-            untried = a in self.discrete and not (crossed and b in curved)
+            untried = a in self.discrete and (a, b) not in crossed_curves
             if untried and (bends := self.slopes(self.codes(a), b, bent=True)):
                 yield "bend", (a, b), bends
         for grouping in model.design.groupings.values():

@@ -10,18 +10,18 @@ import numpy as np
 from bayeslogit.arrays import weighted_quantiles, weighted_sd
 from bayeslogit.checks.lumps import Lumps
 from bayeslogit.checks.misfit import Finding
-from bayeslogit.checks.patterns import FEW_VALUES
 from bayeslogit.fitting.fit import Fit
-from bayeslogit.formula.expressions import basis_settings
+from bayeslogit.formula.expressions import evaluate, smooth_settings
 from bayeslogit.formula.formula import spell
 from bayeslogit.formula.syntax import Node, parse
 from bayeslogit.formula.terms import Term, expand, is_group_term
 from bayeslogit.model.model import Model
+from bayeslogit.model.parts.smooth import DEFAULT_K
 from bayeslogit.phrases.labels import group_label, variable_label
 from bayeslogit.words import joined, kept_apart, quote_name
 
-_FIRST_DF = 5
-_MOST_DF = 20
+_MOST_K = 40
+_MOST_CURVES = 8
 _SKEWED = 4
 
 
@@ -58,8 +58,7 @@ class Draft:
         if finding.kind in ("pair", "slope"):
             return self.crossing(*finding.names)
         if finding.kind == "bend":
-            has_curve = any(atom.is_call("bs", "poly") for atom in self._atoms(others[0]))
-            return (self if has_curve else self._curved(others[0])).crossing(*finding.names)
+            return self._curved_within(name, others[0])
         if finding.kind == "varies":
             return self._varying(name, ":".join(map(quote_name, others)))
         if finding.kind == "mix":
@@ -75,7 +74,8 @@ class Draft:
         for name in names:
             draft, atoms = draft.with_own_term(name, name in as_factors, crossed=True)
             terms += [(*term, atom) for term in terms for atom in atoms]
-        return draft._plus(*terms[1:])
+        # A smooth has its own straight part.
+        return draft._plus(*(t for t in terms[1:] if len(t) > 1 or not draft._smooths(t[0].names()[0])))
 
     def with_own_term(
         self, name: str, as_factor: bool = False, crossed: bool = False
@@ -90,15 +90,22 @@ class Draft:
             if own is None and model.levels_of(name) and len(model.data[name].cat.categories) == 2 and atoms:
                 own = atoms[0] if not atoms[0].is_call("mo") else None
             return (self._plus((own,)), [own]) if own else (self._swapped(atoms, wanted[0]), wanted[:1])
+        if smooths := self._smooths(name):
+            return self, atoms[:1] or [self._centred(smooths[0].children[0])]
         draft, atoms = self, [atom for atom in atoms if (atom,) in self.terms] or atoms[:1] or [parse(x)]
         if crossed and len(atoms) == 1 and (centred := self._centred(atoms[0])) != atoms[0]:
             draft, atoms = self._swapped(atoms, centred), [centred]
         return draft._plus(*((atom,) for atom in atoms)), atoms
 
     def _atoms(self, name: str) -> list[Node]:
-        """What the population-level terms make of one column alone."""
+        """What the population-level terms make of one column alone, apart from smooths."""
         atoms = dict.fromkeys(atom for term in self.terms for atom in term)
-        return [a for a in atoms if a.names() == [name] and not (a.is_call("offset") or is_group_term(a))]
+        return [
+            a for a in atoms if a.names() == [name] and not (a.is_call("offset", "s") or is_group_term(a))
+        ]
+
+    def _smooths(self, name: str) -> list[Node]:
+        return [atom for atom, *_ in self.terms if atom.is_call("s") and atom.names() == [name]]
 
     def _plus(self, *terms: Term) -> Draft:
         distinct: dict[frozenset[Node], Term] = {}
@@ -123,12 +130,11 @@ class Draft:
     def _centred(self, node: Node) -> Node:
         """A stated prior on the other term of an interaction holds where this is zero, so centre it."""
         model = self.fit.model
-        atom = next(
-            (atom for atom in model.design.atoms if atom.node == node and atom.kind == "number"), None
-        )
-        if atom is None or not any(item.stated and item.target.class_ == "b" for item in self.fit.priors):
+        plain = not node.is_call("bs", "poly", "factor", "mo", "group_mean")
+        if not (plain and any(item.stated and item.target.class_ == "b" for item in self.fit.priors)):
             return node
-        values = atom.values(model.data, model.design.learned)[:, 0].astype(float)
+        if (values := evaluate(node, model.data, dict(model.design.learned), model.people)).dtype == bool:
+            return node
         mean, sd = np.average(values, weights=model.people), weighted_sd(values, model.people)
         if abs(mean) < sd / 2:
             return node
@@ -136,28 +142,61 @@ class Draft:
         return parse(f"I({node} {'-' if mean > 0 else '+'} {centre})")
 
     def _curved(self, name: str) -> Draft:
-        model = self.fit.model
-        # A threshold such as I(x > 2) is a jump, which a curve can't stand in for.
-        jumps = [atom.node for atom in model.design.atoms if atom.kind == "factor"]
-        atoms = [atom for atom in self._atoms(name) if atom not in jumps]
-        values, x = model.data[name].to_numpy(float), quote_name(name)
-        distinct = len(np.unique(values[model.people > 0]))
-        if distinct <= FEW_VALUES:
-            return self._swapped(atoms, parse(f"poly({x}, {distinct - 1})"))
-        widest = max((basis_settings(atom)[0] for atom in atoms if atom.is_call("bs", "poly")), default=0)
-        df = min(max(_FIRST_DF, widest + 3 * (widest > 3)), _MOST_DF, distinct - 1)
-        if df <= widest:
-            return self
-        low, middle, high = weighted_quantiles(values, model.people, [0.005, 0.5, 0.995])
-        if values.min() >= 0 and high - middle > _SKEWED * (middle - low):
-            # The shift is small beside the values, and lets new data hold a zero.
-            shift = 10 ** np.floor(np.log10(np.quantile(values[values > 0], 0.02)))
-            x = (
-                f"log1p({x})"
-                if shift == 1
-                else f"log({x} + {np.format_float_positional(shift, 12, trim='-')})"
+        """With a smooth in place of the column's own terms, or with more room in the smooths that it has."""
+        if not (smooths := self._smooths(name)):
+            return self._replaced(self._lone_terms(name), self._smooth(name, self._input(name), DEFAULT_K))
+        draft = self
+        for old in smooths:
+            k, by = smooth_settings(old)
+            wider = self._smooth(name, old.children[0], 2 * (k or DEFAULT_K), by)
+            if (smooth_settings(wider)[0] or DEFAULT_K) > (k or min(DEFAULT_K, self._distinct(name))):
+                draft = draft._swapped([old], wider)
+        return draft
+
+    def _curved_within(self, factor: str, name: str) -> Draft:
+        """With a curve for each level. Many levels share one, and each adds a slope and a bend to it."""
+        draft, (by, *_) = self.with_own_term(factor, as_factor=True)
+        common = [atom for atom in draft._smooths(name) if smooth_settings(atom)[1] is None]
+        x = common[0].children[0] if common else self._input(name)
+        if self.fit.model.data[factor].nunique() > _MOST_CURVES:
+            return (draft if draft._smooths(name) else draft._curved(name))._plus(
+                (parse(f"poly({x}, 2)"), by)
             )
-        return self._swapped(atoms, parse(f"bs({x}, df = {df})"))
+        own = [(atom, by) for atom in draft._atoms(name) if not atom.is_call("factor")]
+        k = max((smooth_settings(atom)[0] or DEFAULT_K for atom in common), default=DEFAULT_K)
+        gone = [*draft._lone_terms(name), *own, *((atom,) for atom in common)]
+        return draft._replaced(gone, self._smooth(name, x, k, by))
+
+    def _lone_terms(self, name: str) -> list[Term]:
+        # A threshold such as I(x > 2) is a jump, which a curve can't stand in for.
+        jumps = [atom.node for atom in self.fit.model.design.atoms if atom.kind == "factor"]
+        return [(atom,) for atom in self._atoms(name) if atom not in jumps]
+
+    def _replaced(self, old: list[Term], new: Node) -> Draft:
+        gone = set(map(frozenset, old))
+        terms = ((new,) if frozenset(term) in gone else term for term in self.terms)
+        return replace(self, terms=())._plus(*terms, (new,))
+
+    def _distinct(self, name: str) -> int:
+        model = self.fit.model
+        return model.data[name][model.people > 0].nunique()
+
+    def _smooth(self, name: str, x: Node, k: int, by: Node | None = None) -> Node:
+        k = min(k, _MOST_K, self._distinct(name))
+        return parse(f"s({x}{f', by = {by}' if by else ''}{f', k = {k}' if k != DEFAULT_K else ''})")
+
+    def _input(self, name: str) -> Node:
+        """The column, or its logarithm if most people would be crowded at one end of a curve."""
+        model, x = self.fit.model, quote_name(name)
+        values = model.data[name].to_numpy(float)
+        low, middle, high = weighted_quantiles(values, model.people, [0.005, 0.5, 0.995])
+        if self._distinct(name) <= DEFAULT_K or values.min() < 0 or high - middle <= _SKEWED * (middle - low):
+            return parse(x)
+        # The shift is small beside the values, and lets new data hold a zero.
+        shift = 10 ** np.floor(np.log10(np.quantile(values[values > 0], 0.02)))
+        return parse(
+            f"log1p({x})" if shift == 1 else f"log({x} + {np.format_float_positional(shift, 12, trim='-')})"
+        )
 
 
 def group_column(model: Model, factors: Sequence[str]) -> str:

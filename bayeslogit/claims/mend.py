@@ -14,7 +14,7 @@ from bayeslogit.work import progress
 
 
 def mend(fit: Fit, *, max_terms: int = 30, refresh: int | None = None) -> Fit:
-    """Refit with the curves, interactions and group means that the data call for, and print them.
+    """Refit with the smooths, interactions and group means that the data call for, and print them.
 
     It adds the term for `check`'s strongest failure, tests again, and so on, up to ``max_terms`` times. It
     uses only the model's own columns. A fit that needs nothing comes back as it is.

@@ -181,7 +181,7 @@ def as_steps(column: pd.Series) -> pd.Series:
         steps = pd.Series(levels.categorical(positions[codes]), index=column.index, name=column.name)
     if len(steps.cat.categories) > limits.MONOTONIC_STEPS + 1:
         raise BayesLogitError(
-            f"mo({column.name}) has more than {limits.MONOTONIC_STEPS} steps. Band the values, or use bs()."
+            f"mo({column.name}) has more than {limits.MONOTONIC_STEPS} steps. Band the values, or use s()."
         )
     return steps
 

@@ -10,6 +10,7 @@ from scipy.special import gammaln
 from bayeslogit.arrays import Floats, Ints, number_rows
 from bayeslogit.data.frames import codes_or_numbers
 from bayeslogit.errors import BayesLogitError
+from bayeslogit.formula.expressions import smooth_settings
 from bayeslogit.model.model import Model
 from bayeslogit.words import quote_name
 
@@ -34,7 +35,12 @@ def refuse_derived(model: Model, chosen: Collection[str], varying: Collection[st
     if ties := list(_ties(model, chosen, varying)):
         formula, held = model.formula, {tie.held for tie in ties}
         terms = [*formula.terms, *((node,) for node in formula.special)]
-        gone = [":".join(map(str, term)) for term in terms if any(held & set(atom.names()) for atom in term)]
+        by = {node: smooth_settings(node)[1] for node in formula.special if node.is_call("s")}
+        gone = [
+            ":".join(map(str, term))
+            for term in terms
+            if any(held & {*atom.names(), *(by.get(atom) or atom).names()} for atom in term)
+        ]
         moved, other, fact, forms = ties[0]
         raise DerivedError(
             f"Can't set {moved!r} while {other!r} stays put, because {fact}. Write it in the formula "

@@ -39,11 +39,12 @@ def estimate_table(draws: Floats, index: Any, width: float = 0.95) -> pd.DataFra
 
 @dataclass(frozen=True, repr=False)
 class Summary:
-    """``fixed`` is the table of coefficients, and ``random`` has one table for each grouping factor."""
+    """``fixed`` is the table of coefficients, ``random`` has one for each group, and ``splines`` the sds."""
 
     header: tuple[tuple[str, str], ...]
     fixed: pd.DataFrame
     random: dict[str, pd.DataFrame]
+    splines: pd.DataFrame
     simplexes: pd.DataFrame
     levels: dict[str, int]
     footer: str
@@ -59,6 +60,8 @@ class Summary:
         ]
         if sections:
             sections[0] = (f"Multilevel Hyperparameters:\n{sections[0][0]}", sections[0][1])
+        if len(self.splines):
+            sections.insert(0, ("Smoothing Spline Hyperparameters:", self.splines))
         sections.append(("Regression Coefficients:", self.fixed))
         if len(self.simplexes):
             sections.append(("Monotonic Simplex Parameters:", self.simplexes))
@@ -128,6 +131,7 @@ def summarise(
         header,
         section(Role.COEFFICIENT),
         {name: section(Role.GROUP_SPREAD, name) for name in design.groupings},
+        section(Role.SMOOTHNESS),
         section(Role.SHARE),
         {name: len(grouping) for name, grouping in design.groupings.items()},
         footer,

@@ -48,21 +48,30 @@ OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "|": np.logical_or,
 }
 _INNER = ("I", "scale", *POINTWISE, *_STATISTICS)
-SPECIAL = ("mo",)
+SPECIAL = ("mo", "s")
 _OUTER = ("factor", "poly", "bs", *SPECIAL, "offset", "group_mean")
 _USAGE = {
     "poly": "poly(x, 2) or poly(x, 2, raw = TRUE)",
     "bs": "bs(x, df = 4) or bs(x, df = 4, degree = 2)",
     "group_mean": "group_mean(x, g) or group_mean(x, a:b), with plain columns",
     "mo": "mo(x), with one column",
+    "s": "s(x), s(x, k = 5) or s(x, by = g), with one number. Only thin-plate curves are offered",
 }
 _SETTINGS = {"poly": ("degree", "raw"), "bs": ("df", "degree")}
-_OTHER_SPELLINGS = {"C": "factor", "as.factor": "factor", "standardize": "scale", "s": "bs", "ns": "bs"}
+_OTHER_SPELLINGS = {
+    "C": "factor",
+    "as.factor": "factor",
+    "standardize": "scale",
+    "ns": "s",
+    "te": "s",
+    "t2": "s",
+    "gp": "s",
+}
 
 
 def check_expression(node: Node, needs_column: bool = True) -> None:
     """Refuse anything but the listed functions and plain arithmetic, before data is read."""
-    for part in node.walk():
+    for part in (node, *node.children[0].walk()) if node.is_call("s") else node.walk():
         if part.kind == "call":
             _check_call(part, is_whole=part is node)
         if part.is_call("group_mean"):
@@ -88,6 +97,8 @@ def _check_call(call: Node, is_whole: bool) -> None:
     first, *rest = call.children
     if name in _SETTINGS:
         basis_settings(call)
+    elif name == "s":
+        smooth_settings(call)
     elif len(rest) != (name == "group_mean") or any(child.kind == "keyword" for child in call.children):
         raise _usage(call)
     columns = [first, *(rest[0].children if rest and rest[0].is_chain(":") else rest)]
@@ -129,6 +140,18 @@ def basis_settings(call: Node) -> tuple[int, int, bool]:
             f"{limits.BASIS_COLUMNS} columns."
         )
     return width, degree, bool(given.get("raw"))
+
+
+def smooth_settings(call: Node) -> tuple[int | None, Node | None]:
+    """``k`` and ``by`` of an ``s()``, where they are given."""
+    given = {argument.value: argument.children[0] for argument in call.children if argument.kind == "keyword"}
+    k, by = given.get("k"), given.get("by")
+    unknown = given.keys() - {"k", "by"} - ({"bs"} if str(given.get("bs")) == '"tp"' else set())
+    if unknown or len(given) != len(call.children) - 1 or (by and by.is_call(*SPECIAL, "offset")):
+        raise _usage(call)
+    if k and not (k.kind == "number" and float(k.value) in range(3, limits.BASIS_COLUMNS + 1)):
+        raise BayesLogitError(f"In {call}, k must be a whole number from 3 to {limits.BASIS_COLUMNS}.")
+    return None if k is None else int(float(k.value)), by
 
 
 def degree_of(node: Node) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.formula.expressions import SPECIAL, check_expression
+from bayeslogit.formula.expressions import SPECIAL, check_expression, smooth_settings
 from bayeslogit.formula.syntax import Node, parse
 from bayeslogit.formula.terms import Expansion, Term, expand, is_group_term
 
@@ -44,7 +44,8 @@ class Formula:
     def atoms(self) -> list[Node]:
         """Each distinct thing that the terms multiply."""
         terms = [*self.terms, *(term for group in self.groups for term in group.terms)]
-        return list(dict.fromkeys([*(atom for term in terms for atom in term), *self.special]))
+        by = filter(None, (smooth_settings(node)[1] for node in self.special if node.is_call("s")))
+        return list(dict.fromkeys([*(atom for term in terms for atom in term), *self.special, *by]))
 
     @property
     def predictors(self) -> list[str]:
@@ -76,7 +77,8 @@ def parse_formula(text: str, columns: Sequence[str] = ()) -> Formula:
     for term in expansion.terms:
         alone = [atom for atom in term if _stands_alone(atom)]
         if alone and len(term) > 1:
-            raise BayesLogitError(f"{alone[0]} can't be part of an interaction. Add it with + alone.")
+            hint = " For a curve in each group, write g + s(x, by = g)." if alone[0].is_call("s") else ""
+            raise BayesLogitError(f"{alone[0]} can't be part of an interaction. Add it with + alone.{hint}")
         apart.extend(alone)
         if not alone:
             plain.append(term)
@@ -120,8 +122,8 @@ def updated_formula(old: str, change: str) -> str:
             raise BayesLogitError(f"Can't remove {':'.join(map(str, term))}: it is not a term of {old}.")
     whole = Node("brackets", "", (old_right,))
     expansion = expand(_with_dot(right, whole))
-    # As in R, multiplying the dot leaves offsets alone. Group terms stay out of it too.
-    inert = {term[0] for term in kept.terms if term[0].is_call("offset") or is_group_term(term[0])}
+    # As in R, multiplying the dot leaves offsets alone. Smooths and group terms stay out of it too.
+    inert = {term[0] for term in kept.terms if term[0].is_call("offset", "s") or is_group_term(term[0])}
     terms = dict.fromkeys(tuple(inert.intersection(term))[:1] or term for term in expansion.terms)
     return f"{_with_dot(left, old_left)} ~ {spell(replace(expansion, terms=tuple(terms)))}"
 

@@ -23,10 +23,11 @@ from bayeslogit.model.parts.fixed import Fixed
 from bayeslogit.model.parts.group import GroupTerm
 from bayeslogit.model.parts.monotonic import Monotonic
 from bayeslogit.model.parts.part import Draws, Parameter, Part, Role
+from bayeslogit.model.parts.smooth import Smooth
 from bayeslogit.model.people import read_people
 
 # The parts that each of the formula's special calls makes.
-_SPECIAL: dict[str, Callable[[Node, Workshop], list[Part]]] = {"mo": Monotonic.of}
+_SPECIAL: dict[str, Callable[[Node, Workshop], list[Part]]] = {"mo": Monotonic.of, "s": Smooth.of}
 
 
 @dataclass(frozen=True, eq=False)

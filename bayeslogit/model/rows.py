@@ -110,7 +110,7 @@ def _check_predictors(
 ) -> None:
     people = float(read_trials(formula, data).sum()) if not formula.weights else np.inf
     for atom in formula.atoms:
-        inner = atom.children[0] if atom.is_call("scale") else atom
+        inner = atom.children[0] if atom.is_call("scale", "s") else atom
         if inner.kind == "name" and not guesses.has_listed_levels(raw[inner.value]):
             cleaning.refuse_identifier(data[inner.value], people)
         for name, value in filter(None, map(compared_level, atom.walk())):

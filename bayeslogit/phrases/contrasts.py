@@ -90,19 +90,21 @@ class _Describer:
             " × ".join(label for label, _ in parts),
             float(np.prod([factor for _, factor in parts])),
         )
+        if places:
+            label += f", where {joined(places)}"
         if np.isnan(factor):
             return Contrast(
                 label, factor, "part of a curve, so it has no odds ratio of its own; see plot_probability"
             )
-        if places:
-            label += f", where {joined(places)}"
         wider = [other for other in self.terms if set(other) > set(term)]
         partners = dict.fromkeys(atom for other in wider for atom in other if atom not in term)
         notes = ["a ratio of two odds ratios"] if len(parts) > 1 else []
-        if partners:
-            notes.append(
-                f"holds only where {joined([self._reference(self.atoms[atom]) for atom in partners])}"
-            )
+        curves = [self.atoms[atom] for atom in partners if self.atoms[atom].node.is_call("s")]
+        if plain := [self.atoms[atom] for atom in partners if self.atoms[atom] not in curves]:
+            notes.append(f"holds only where {joined(list(map(self._reference, plain)))}")
+        if curves:
+            along = joined([variable_label(self.model, atom.variables[0]) for atom in curves])
+            notes.append(f"an average over {along}, along which it varies")
         own = {name for atom in term for name in self.atoms[atom].variables}
         elsewhere = [
             atom.node

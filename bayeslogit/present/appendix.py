@@ -10,7 +10,7 @@ from bayeslogit.arrays import Bools
 from bayeslogit.checks.overall import Check
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.fitting.printout import estimates
-from bayeslogit.model.columns import Column
+from bayeslogit.model.layout import Product
 from bayeslogit.model.model import Model
 from bayeslogit.model.people import SmallCells
 from bayeslogit.phrases.contrasts import describe_coefficients
@@ -36,36 +36,38 @@ class Privacy:
         """A factor's other levels."""
         return self.model.data[name].cat.categories[~self.small[name]].tolist()
 
-    def hides(self, column: Column, values: Any) -> bool:
+    def hides(self, product: Product) -> bool:
         """Whether a coefficient is about a small level or cell, or is measured against one."""
         atoms = self.model.design.atoms
-        for index, part in column.product:
+        for index, part in product:
             atom, name = atoms[index], atoms[index].node.names()[0]
             small = self.small.get(name)
             if small is None or not small.any() or atom.kind not in ("factor", "group_mean"):
                 continue
             if atom.kind == "group_mean" or len(atom.levels) != len(small) or small[[0, part]].any():
                 return True
-        people = self.model.response.people
-        return bool(column.product) and self.cells.singles_out(
-            min(people[values != 0].sum(), people[values != values.max()].sum())
-        )
+        people, (values,) = self.model.people, self.model.design.fill([product], self.model.data)
+        return self.cells.singles_out(min(people[values != 0].sum(), people[values != values.max()].sum()))
 
 
 def appendix(fit: Fit, verdict: Check | None, privacy: Privacy) -> dict[str, Any]:
     """What the template needs besides the sentence and the chart."""
     model, design = fit.model, fit.model.design
-    hidden = {
-        column.name
-        for column, values in zip(design.columns, model.predictors.matrix[: len(design.columns)], strict=True)
-        if privacy.hides(column, values)
+    # A varying slope's spread is named after its column.
+    products = {item.name: item.product for item in design.parameters if item.product}
+    products |= {
+        name: c.product
+        for term in design.groups
+        for name, c in zip(term.scalars, term.varying, strict=True)
+        if c.product
     }
+    hidden = {name for name, product in products.items() if privacy.hides(product)}
     small = sum(
         int(levels.sum()) for name, levels in privacy.small.items() if not model.is_only_a_group(name)
     )
     # An intercept is the reference level's own rate.
     hidden |= (
-        {"Intercept"}
+        {item.name for item in design.coefficients if not item.product}
         if any(levels[0] for name, levels in privacy.small.items() if not model.is_only_a_group(name))
         else set()
     )
@@ -75,7 +77,7 @@ def appendix(fit: Fit, verdict: Check | None, privacy: Privacy) -> dict[str, Any
     for item in scalars:
         target, name = item.target, item.target.coef if item.target.group else item.label
         mean, _, low, high = estimates(fit.draws.values[target.name], 0.95)
-        if name in hidden:
+        if target.name in hidden:
             continue
         contrast = contrasts.get(name) if target.class_ == "b" else None
         label = (
@@ -83,6 +85,8 @@ def appendix(fit: Fit, verdict: Check | None, privacy: Privacy) -> dict[str, Any
             if target.group
             else capitalised(contrast.label)
             if contrast
+            else f"Bend of {target.coef}"
+            if target.class_ == "sds"
             else name
         )
         bounds = [

@@ -29,6 +29,7 @@ CLASSES = {
     "Intercept": PriorClass(_WEAK, takes=()),
     "b": PriorClass(),
     "sd": PriorClass(replace(_WEAK, low=0.0), takes=("coef", "group"), spread=True),
+    "sds": PriorClass(replace(_WEAK, low=0.0), spread=True),
     "simo": PriorClass(Distribution("dirichlet", (1,)), shaped=True),
     "cor": PriorClass(Distribution("lkj", (1,)), takes=("group",), shaped=True, spread=True),
 }
@@ -82,8 +83,8 @@ def prior(
         A distribution in Stan's spelling: ``normal``, ``student_t``, ``cauchy``, ``logistic``,
         ``double_exponential``, ``exponential``, ``gamma``, ``lkj``, ``dirichlet`` or ``flat``.
     class_
-        ``"b"`` (slopes), ``"Intercept"`` (the log-odds at average predictors), ``"sd"``, ``"cor"``
-        or ``"simo"`` (the steps of ``mo()``).
+        ``"b"`` (slopes), ``"Intercept"`` (the log-odds at average predictors), ``"sd"``, ``"cor"``,
+        ``"sds"`` (how far an ``s()`` bends) or ``"simo"`` (the steps of ``mo()``).
     coef, group
         Narrow the prior to one coefficient, or to one grouping factor. `get_prior` lists the names.
     lb, ub
