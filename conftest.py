@@ -34,6 +34,11 @@ def multilevel(workforce):
 
 
 @pytest.fixture(scope="session")
+def ratings(workforce):
+    return bl.brm("performance ~ gender + tenure + (1 | manager_id)", workforce, bl.cumulative(), seed=1)
+
+
+@pytest.fixture(scope="session")
 def mixed():
     """Simulated rows with a column of each kind."""
     rng, n = np.random.default_rng(0), 600
@@ -55,7 +60,7 @@ def mixed():
 @pytest.fixture(autouse=True)
 def _examples_and_figures(request, doctest_namespace):
     if isinstance(request.node, pytest.DoctestItem):
-        names = {name: request.getfixturevalue(name) for name in ("people", "fit", "multilevel")}
+        names = {name: request.getfixturevalue(name) for name in ("people", "fit", "multilevel", "ratings")}
         doctest_namespace.update(names, bl=bl, folder=request.getfixturevalue("tmp_path"))
     yield
     from matplotlib import pyplot

@@ -14,8 +14,10 @@ from bayeslogit.claims.mend import mend
 from bayeslogit.data.frames import expand_grid, factor, scale
 from bayeslogit.errors import BayesLogitError, BayesLogitWarning
 from bayeslogit.families.binomial import bernoulli, binomial
+from bayeslogit.families.cumulative import cumulative
 from bayeslogit.fitting.brm import brm, get_prior, prior_summary, to_bambi, update
 from bayeslogit.fitting.coefficients import VarCorr, coef, fixef, nobs, ranef, summary
+from bayeslogit.fitting.event import event
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.fitting.glm import glm
 from bayeslogit.fitting.storage import load, save
@@ -27,7 +29,6 @@ from bayeslogit.predictions.posterior import (
     posterior_predict,
     predict,
 )
-from bayeslogit.present.charts import plot_odds_ratios, plot_probability
 from bayeslogit.present.classification import classification
 from bayeslogit.present.conditional_effects import conditional_effects
 from bayeslogit.present.counts import predict_count
@@ -36,7 +37,8 @@ from bayeslogit.present.equity import impact_ratio
 from bayeslogit.present.group_rates import group_rates
 from bayeslogit.present.headline import Headline, headline, plot_gap
 from bayeslogit.present.hypothesis import hypothesis
-from bayeslogit.present.odds_ratios import odds_ratios
+from bayeslogit.present.odds_ratios import odds_ratios, plot_odds_ratios
+from bayeslogit.present.probability import plot_probability
 from bayeslogit.present.report import report
 from bayeslogit.present.swings import factor_swings
 from bayeslogit.priors.elicitation import prior_from_odds_ratio, prior_from_rate
@@ -80,7 +82,9 @@ __all__ = [
     "compare_levels",
     "conditional_effects",
     "crossover",
+    "cumulative",
     "datasets",
+    "event",
     "expand_grid",
     "factor",
     "factor_swings",

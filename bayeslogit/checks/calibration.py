@@ -80,6 +80,7 @@ def _edges(scores: Floats, people: Floats, bins: int) -> Floats:
 
 
 def _left_out_bins(fit: Fit, bins: int, seed: int | None) -> Floats:
+    fit.model.yes_no()
     found = held_out(fit, people=True)
     units, chance = found.units, np.clip(found.chance, 1e-12, 1 - 1e-12)
     scores = logit(chance)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp
 
 from bayeslogit.arrays import Floats, Ints, slices
 from bayeslogit.families.family import Response
@@ -74,8 +73,9 @@ def held_out(fit: Fit, people: bool = False) -> HeldOut:
 @once_per_fit
 def _held_out(fit: Fit, people: bool) -> HeldOut:
     units, prediction = Units.of(fit.model.response, people), Request(fit).on()
+    whole = _whole(fit)
     left_out, in_sample, largest, spread = prediction.stacked(
-        lambda span: _unsmoothed(prediction, units, span), len(units.rows)
+        lambda span: _unsmoothed(prediction, whole, units, span), len(units.rows)
     ).T.copy()
     uneven = np.argsort(-largest)[: max(_ALWAYS_SMOOTHED, int((largest > _UNEVEN).sum()))]
     pareto_k = np.full(len(largest), np.nan)
@@ -83,36 +83,53 @@ def _held_out(fit: Fit, people: bool) -> HeldOut:
     return HeldOut(units, left_out, in_sample, pareto_k, spread)
 
 
-def _unsmoothed(prediction: Prediction, units: Units, span: slice) -> Floats:
+def _whole(fit: Fit) -> Prediction | None:
+    """For an `event`, the ordered fit: a row is left out with all that its category said."""
+    return Request(fit.ordered).on() if fit.ordered else None
+
+
+def _removed(whole: Prediction | None, units: Units, chosen: Ints | slice, cost: Floats) -> Floats:
+    """The log of the importance weights. A weight under one is left out whole, as part of an observation."""
+    rows = units.rows[chosen]
+    return np.minimum(units.count[chosen], 1)[:, None] * (
+        whole.cost(rows, whole.response.counts[rows]) if whole else cost
+    )
+
+
+def _unsmoothed(prediction: Prediction, whole: Prediction | None, units: Units, span: slice) -> Floats:
     eta = prediction.eta(units.rows[span])
     cost = prediction.model.family.cost(eta, prediction.request.cuts, units.observed.counts[span])
     spread = eta[:, :: max(eta.shape[1] // _DRAWS_FOR_SPREAD, 1)].std(axis=1)
-    worst, part = cost.max(axis=1), np.minimum(units.count[span], 1)[:, None]
-    if worst.max() < 600 and (part == 1).all():
+    worst = cost.max(axis=1)
+    if worst.max() < 600 and not whole and (units.count[span] >= 1).all():
         weights = np.exp(cost, out=cost)
         total = weights.sum(axis=1)
         chance = np.reciprocal(weights, out=weights).mean(axis=1)
         return np.column_stack([np.log(eta.shape[1] / total), np.log(chance), np.exp(worst) / total, spread])
-    # A weight under one is left out whole, which is only part of an observation.
-    log_total = logsumexp(part * cost, axis=1)
-    left_out, in_sample = (
-        logsumexp((part - 1) * cost, axis=1) - log_total,
-        logsumexp(-cost, axis=1) - np.log(eta.shape[1]),
+    removed = _removed(whole, units, span, cost)
+    log_total, in_sample = _log_sums(removed), _log_sums(-cost) - np.log(eta.shape[1])
+    return np.column_stack(
+        [_log_sums(removed - cost) - log_total, in_sample, np.exp(removed.max(axis=1) - log_total), spread]
     )
-    return np.column_stack([left_out, in_sample, np.exp(part[:, 0] * worst - log_total), spread])
+
+
+def _log_sums(logs: Floats) -> Floats:
+    """Along rows. SciPy's logsumexp is several times slower."""
+    top = logs.max(axis=1)
+    return np.log(np.exp(logs - top[:, None]).sum(axis=1)) + top
 
 
 def smoothed(prediction: Prediction, units: Units, chosen: Ints) -> tuple[Floats, Floats]:
     """The left-out log probability and Pareto k of some units, from ArviZ."""
     from arviz_stats.base import array_stats
 
-    left_out, pareto_k = np.empty((2, len(chosen)))
+    whole, (left_out, pareto_k) = _whole(prediction.request.fit), np.empty((2, len(chosen)))
     with progress("Smoothing weights", len(chosen)) as bar:
         for span in slices(len(chosen), 64):
             mine = chosen[span]
             log_lik = -units.cost(prediction, mine)
-            removed = log_lik * np.minimum(units.count[mine], 1)[:, None]
-            log_weights = -removed - logsumexp(-removed, axis=1, keepdims=True)
+            removed = -_removed(whole, units, mine, -log_lik)
+            log_weights = -removed - _log_sums(-removed)[:, None]
             even, shapes = log_weights.max(axis=1) <= np.log(_UNEVEN), np.zeros(len(mine))
             # ArviZ refuses weights that are all equal, as for an outcome that is certain.
             varies = np.ptp(removed, axis=1) > 1e-9
@@ -121,8 +138,7 @@ def smoothed(prediction: Prediction, units: Units, chosen: Ints) -> tuple[Floats
             elif varies.any():
                 with np.errstate(all="ignore"):
                     log_weights[varies], shapes[varies] = array_stats.psislw(removed[varies])
-            top = (terms := log_weights + log_lik).max(axis=1)
-            left_out[span] = np.log(np.exp(terms - top[:, None]).sum(axis=1)) + top
+            left_out[span] = _log_sums(log_weights + log_lik)
             # k is the shape of the tail, whatever its size. Where no draw has real weight it does no harm.
             shapes[~np.isfinite(shapes)] = np.inf
             pareto_k[span] = np.where(even & (shapes > HIGH_K), 0, shapes)

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
-from bayeslogit.arrays import Floats, Ints
+from bayeslogit.arrays import Ints
 from bayeslogit.checks.calibration import binomial_p_values
 from bayeslogit.checks.lumps import Lumps, count_tests
+from bayeslogit.checks.one_slope import departures
 from bayeslogit.checks.patterns import Patterns
 from bayeslogit.checks.residuals import Pattern, residuals_of
 from bayeslogit.fitting.fit import Fit, once_per_fit
@@ -25,6 +26,7 @@ _SHARES = {
     "bend": 1.5,
     "mix": 4,
     "varies": 2,
+    "thresholds": 4,
     "spread": 2,
     "weights": 0.25,
     "copies": 0.25,
@@ -69,6 +71,7 @@ class Misfit:
 @once_per_fit
 def patterns_of(fit: Fit) -> Patterns:
     """Patterns for this fit's rows, in which weights count for no more than they are worth."""
+    fit = fit.basis
     lumps = _suspect_lumps(fit)
     return Patterns(
         fit.model, residuals_of(fit).variance / (lumps.inflation if lumps and lumps.kind != "spread" else 1)
@@ -89,7 +92,7 @@ def finding_for(fit: Fit, kind: str, names: tuple[str, ...], pattern: Pattern | 
     """One test on its own, or None if the model already holds the pattern."""
     if pattern is None:
         return Finding(kind, names, np.nan)
-    if (score := residuals_of(fit).test(pattern)) is None:
+    if (score := residuals_of(fit := fit.basis).test(pattern)) is None:
         return None
     (statistic, freedom), lumps = score, _suspect_lumps(fit)
     p_value = chdtrc(freedom, statistic)
@@ -99,16 +102,40 @@ def finding_for(fit: Fit, kind: str, names: tuple[str, ...], pattern: Pattern | 
     elif lumps and (left := lumps.freedom - freedom) >= _FEWEST_FREEDOM:
         statistic /= max((lumps.inflation * lumps.freedom - statistic) / left, 1)
         p_value = fdtrc(freedom, left, statistic / freedom)
-    strength = ((statistic / freedom) ** (1 / 3) - 1) * np.sqrt(4.5 * freedom)  # Wilson and Hilferty
-    return Finding(kind, names, float(p_value), float(strength))
+    return Finding(kind, names, float(p_value), _strength(statistic, freedom))
+
+
+def _strength(statistic: float, freedom: float) -> float:
+    return float(((statistic / freedom) ** (1 / 3) - 1) * np.sqrt(4.5 * freedom))  # Wilson and Hilferty
+
+
+def threshold_findings(fit: Fit, below: int | None = None) -> list[Finding]:
+    """For each predictor and group of an ordered fit, whether it acts alike at every threshold, or at one."""
+    lumps, model, findings = _suspect_lumps(fit), fit.model, []
+    inflation = lumps.inflation if lumps else 1
+    for names in dict.fromkeys(
+        [*((n,) for n in model.measures), *(g.factors for g in model.design.groupings.values())]
+    ):
+        if own := [item for item in departures(fit) if item.names == names and below in (None, item.below)]:
+            worst = min(own, key=lambda item: item.p_value(inflation))
+            p_value = min(worst.p_value(inflation) * len(own), 1)
+            findings.append(
+                Finding("thresholds", names, p_value, _strength(worst.statistic / inflation, worst.freedom))
+            )
+        else:
+            findings.append(Finding("thresholds", names, np.nan))
+    return findings
 
 
 @once_per_fit
 def misfit_of(fit: Fit) -> Misfit:
-    """Every test that this model and data allow."""
+    """Every test that this model and data allow. An `event` has those of its ordered fit."""
+    if fit.ordered:
+        return misfit_of(fit.ordered)
     patterns, lumps = patterns_of(fit), _suspect_lumps(fit)
-    chance, worth = residuals_of(fit).chances[:, -1], 1 / lumps.inflation if lumps else 1
-    findings = [_within_levels(fit, name, patterns.codes(name), chance, worth) for name in patterns.discrete]
+    worth = 1 / lumps.inflation if lumps else 1
+    findings = [_within_levels(fit, name, patterns.codes(name), worth) for name in patterns.discrete]
+    findings += threshold_findings(fit) if len(fit.model.outcome.categories) > 2 else []
     findings += filter(None, (finding_for(fit, *candidate) for candidate in patterns.all()))
     findings += [Finding(item.kind, (), item.p_value) for item in _count_tests(fit)]
     counts = Counter(item.kind for item in findings if not np.isnan(item.p_value))
@@ -123,11 +150,20 @@ def misfit_of(fit: Fit) -> Misfit:
     return Misfit(findings, lumps if failed else None, _FOR_CALIBRATION / total)
 
 
-def _within_levels(fit: Fit, name: str, codes: Ints, chance: Floats, worth: float) -> Finding:
+def _within_levels(fit: Fit, name: str, codes: Ints, worth: float) -> Finding:
     """A factor in the model fits its own levels unless a prior or a constraint holds it back."""
-    response = fit.model.response
+    response, is_ordered = fit.model.response, fit.family.has_thresholds
+    # The counts below are too coarse for ordered categories, so a score test goes first.
+    if (
+        is_ordered
+        and (finding := finding_for(fit, "levels", (name,), patterns_of(fit).cells(codes)))
+        and finding.p_value < FALSE_ALARMS
+    ):
+        return finding
+    heights = np.linspace(0, 1, response.counts.shape[1])
+    chance = residuals_of(fit).chances @ heights
     people, events, expected = (
-        np.bincount(codes, v) for v in (response.people, response.events, response.people * chance)
+        np.bincount(codes, v) for v in (response.people, response.tallies @ heights, response.people * chance)
     )
     rates = expected / np.maximum(people, 1e-300)
     each = np.where(people > 0, binomial_p_values(events * worth, people * worth, rates), 1)
@@ -138,4 +174,10 @@ def _within_levels(fit: Fit, name: str, codes: Ints, chance: Floats, worth: floa
         "predicted."
     )
     strength = abs(events - expected)[worst] * np.sqrt(worth / max((expected * (1 - rates))[worst], 1))
-    return Finding("levels", (name,), float(min(each.min() * len(each), 1)), float(strength), detail)
+    return Finding(
+        "levels",
+        (name,),
+        float(min(each.min() * len(each), 1)),
+        float(strength),
+        "" if is_ordered else detail,
+    )

@@ -15,7 +15,8 @@ from bayeslogit.checks.held_out import HIGH_K, held_out
 from bayeslogit.checks.misfit import FALSE_ALARMS, Finding, misfit_of
 from bayeslogit.checks.patterns import MOST_PAIRS
 from bayeslogit.checks.pp_check import pp_check
-from bayeslogit.checks.remedies import Draft, about_lumps
+from bayeslogit.checks.remedies import ONE_THRESHOLD, Draft, about_lumps, assumption
+from bayeslogit.fitting.event import at_its_middle
 from bayeslogit.fitting.fit import Fit, as_posterior
 from bayeslogit.model.identifiability import separation
 from bayeslogit.phrases.labels import group_label, variable_label
@@ -35,6 +36,7 @@ _TITLES = {
     "bend": "residuals along a curve in {1} for each {0}",
     "varies": "residuals along {0} for each {1}",
     "mix": "residuals along each {1}'s mix of {0}",
+    "thresholds": "residuals by {} at each threshold",
     "spread": "spread of the counts",
     "weights": "weights as counts",
     "copies": "repeated rows",
@@ -67,13 +69,14 @@ def check(fit: Fit, *, seed: int | None = None) -> Check:
 
     It runs convergence, the bars, calibration, residuals along each number, within each factor, for each pair
     of predictors and along each group's mix, whether rows are counts of people, influential rows and
-    separation. It is built to fail 2% of correct models.
+    separation. Under `cumulative` it also tests that one slope serves all thresholds. It is built to fail 2%
+    of correct models.
 
     >>> bl.check(fit).ok
     True
     """
     bars = pp_check(as_posterior(fit, "check()"), seed=seed)
-    curve, misfit = calibration(fit, seed=seed), misfit_of(fit)
+    curve, misfit = calibration(at_its_middle(fit), seed=seed), misfit_of(fit)
     calibrated = min(curve.p_value / misfit.calibration_share, 1)
     rows = [
         ("convergence", fit.diagnostics.ok, np.nan, str(fit.diagnostics)),
@@ -89,8 +92,8 @@ def check(fit: Fit, *, seed: int | None = None) -> Check:
             for item in misfit.findings
             if not np.isnan(item.p_value)
         ),
-        _influence(fit),
-        _separation(fit),
+        _influence(fit.basis),
+        _separation(fit.basis),
     ]
     table = pd.DataFrame(rows, columns=["check", "ok", "p_value", "detail"])
     failed = table[~table["ok"]]
@@ -101,7 +104,7 @@ def check(fit: Fit, *, seed: int | None = None) -> Check:
         ]
     else:
         lines = [f"The fit fails {len(failed)} of {len(table)} checks.", *failed["detail"]]
-        if any(Draft.of(fit).answering(item) != Draft.of(fit) for item in misfit.failures):
+        if any(Draft.of(fit).answering(item).terms != Draft.of(fit).terms for item in misfit.failures):
             lines[0] += " mend(fit) adds the terms that are missing."
     if untested := [_title(fit, item) for item in misfit.findings if np.isnan(item.p_value)]:
         lines[0] += f" Not tested, for too few events or too many levels: {joined(untested, 3)}."
@@ -112,6 +115,8 @@ def check(fit: Fit, *, seed: int | None = None) -> Check:
 
 def _title(fit: Fit, finding: Finding) -> str:
     labels = [variable_label(fit.model, name) for name in finding.names]
+    if finding.kind == "thresholds" and fit.model.is_only_a_group(finding.names[-1]):
+        labels[0] = group_label(finding.names[-1])
     if finding.kind in ("mix", "varies"):
         labels[1] = group_label(finding.names[-1])
     return _TITLES[finding.kind].format(*labels)
@@ -122,6 +127,11 @@ def _detail(fit: Fit, finding: Finding) -> str:
         lumps = misfit_of(fit).lumps
         return (
             "{} {}.".format(*about_lumps(fit.model, lumps)) if lumps else "The rows are not counts of people."
+        )
+    if finding.kind == "thresholds":
+        return (
+            f"The model assumes {assumption(fit.model, finding)}, and the data contradict that. "
+            f"{ONE_THRESHOLD}"
         )
     draft = Draft.of(fit)
     terms = draft.answering(finding).added_since(draft)

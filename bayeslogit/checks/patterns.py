@@ -16,7 +16,7 @@ from bayeslogit.model.model import Model
 FEW_VALUES = 5
 MOST_PAIRS = 1000
 # Below this binomial variance in a cell, the chi-squared tail is too light to trust.
-_LEAST_VARIANCE = 4.0
+LEAST_VARIANCE = 4.0
 _MOST_CELLS = 400
 _MOST_SHARES = 20
 _KNOTS = 5
@@ -60,14 +60,14 @@ class Patterns:
                 yield (
                     "slope",
                     (a, b),
-                    self.slopes(self.codes(a), b) if a in self.discrete else self._product(a, b),
+                    self.slopes(self.codes(a), b) if a in self.discrete else self.trend(a, b),
                 )
             untried = a in self.discrete and (a, b) not in crossed_curves
             if untried and (bends := self.slopes(self.codes(a), b, bent=True)):
                 yield "bend", (a, b), bends
         for grouping in model.design.groupings.values():
             groups = grouping.codes(model.data)
-            if not self._ends_with_its_outcome(groups):
+            if model.family.has_thresholds or not self._ends_with_its_outcome(groups):
                 yield from self._within_groups(grouping, groups)
 
     def _factors_in(self, pair: tuple[str, str]) -> int:
@@ -84,8 +84,8 @@ class Patterns:
     def _merged(self, codes: Ints) -> Ints:
         """The cells that hold enough, and all the others together."""
         sizes = np.bincount(codes, self.variance)
-        kept = np.argsort(-sizes)[: min(int((sizes >= _LEAST_VARIANCE).sum()), _MOST_CELLS)]
-        rest_counts = sizes.sum() - sizes[kept].sum() >= _LEAST_VARIANCE
+        kept = np.argsort(-sizes)[: min(int((sizes >= LEAST_VARIANCE).sum()), _MOST_CELLS)]
+        rest_counts = sizes.sum() - sizes[kept].sum() >= LEAST_VARIANCE
         place = np.full(len(sizes), len(kept) if rest_counts else max(len(kept) - 1, 0))
         place[kept] = np.arange(len(kept))
         return place[codes]
@@ -113,15 +113,16 @@ class Patterns:
             values = beyond(beyond(values**2, ones), values)
         return _within(codes, values * self._is_broad(codes, values)[codes], differences=True)
 
-    def _product(self, a: str, b: str) -> Pattern | None:
-        values = self.ranks(a) * self.ranks(b)
+    def trend(self, *names: str) -> Pattern | None:
+        """A slope along a number, or along a product of numbers."""
+        values = np.prod([self.ranks(name) for name in names], axis=0)
         return Pattern(values[None]) if self._is_broad(np.zeros(len(values), int), values)[0] else None
 
     def _is_broad(self, codes: Ints, values: Floats) -> Bools:
         """For each cell, whether the rows that carry the values hold enough events between them."""
         weighted = self.variance * (squares := values**2)
         second, fourth = np.bincount(codes, weighted), np.bincount(codes, weighted * squares)
-        return second**2 > _LEAST_VARIANCE * fourth + 1e-20
+        return second**2 > LEAST_VARIANCE * fourth + 1e-20
 
     def _curve(self, name: str) -> Pattern | None:
         """A broken line with enough events near each knot, flat beyond them so that no one row can decide."""
@@ -132,7 +133,7 @@ class Patterns:
         bends = max(
             (len(a.suffixes) for a in design.atoms if a.kind == "basis" and name in a.variables), default=1
         )
-        count = min(int(self.variance.sum() // _LEAST_VARIANCE), _KNOTS + 2 * (bends - 1))
+        count = min(int(self.variance.sum() // LEAST_VARIANCE), _KNOTS + 2 * (bends - 1))
         if count < 3:
             return None
         weights = np.maximum(self.variance / self.variance.mean(), 1e-6)
@@ -140,7 +141,7 @@ class Patterns:
         knots = np.unique(weighted_quantiles(x, weights, levels))
         if len(knots) < count and (rest := x != (heap := weighted_quantiles(x, weights, 0.5))).any():
             # Most people share one value, so the knots go among the others.
-            count = int(min(self.variance[rest].sum() // _LEAST_VARIANCE, count - 1))
+            count = int(min(self.variance[rest].sum() // LEAST_VARIANCE, count - 1))
             spread = weighted_quantiles(
                 x[rest], weights[rest], np.linspace(0.02, 0.98, count) if count > 1 else [0.5] * count
             )
@@ -173,7 +174,7 @@ class Patterns:
         """For each predictor that varies within groups: each group's mix of it, and its effect in each."""
         model = self.model
         _, first, places = np.unique(groups, return_index=True, return_inverse=True)
-        has_large_groups = (np.bincount(groups, self.variance) >= _LEAST_VARIANCE).sum() > 1
+        has_large_groups = (np.bincount(groups, self.variance) >= LEAST_VARIANCE).sum() > 1
         for name in model.measures:
             codes, names = self.codes(name), (name, *grouping.factors)
             if (codes == codes[first][places]).all():
@@ -188,9 +189,7 @@ class Patterns:
 
     def _mix(self, name: str, groups: Ints) -> Pattern | None:
         codes, people = self.codes(name), self.model.people
-        if self.variance.sum() < 2 * _LEAST_VARIANCE or (
-            name in self.discrete and codes.max() > _MOST_SHARES
-        ):
+        if self.variance.sum() < 2 * LEAST_VARIANCE or (name in self.discrete and codes.max() > _MOST_SHARES):
             return None
         if name in self.discrete:
             columns = np.equal.outer(np.arange(1, codes.max() + 1), codes)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -11,8 +11,8 @@ import pandas as pd
 
 from bayeslogit.arguments import as_list, one_of, proportion
 from bayeslogit.arrays import Floats, Ints
-from bayeslogit.checks.calibration import binned_errors
-from bayeslogit.errors import BayesLogitError
+from bayeslogit.checks.calibration import Calibration, binned_errors
+from bayeslogit.errors import BayesLogitError, listed
 from bayeslogit.estimands.population import split
 from bayeslogit.fitting.fit import Fit, once_per_fit
 from bayeslogit.phrases.labels import value_label
@@ -41,7 +41,7 @@ _SUMMARY = ["observed", "predicted", ".lower", ".upper"]
 class PredictiveCheck(Verdict):
     """The table has ``observed``, the ``predicted`` median, ``.lower``, ``.upper`` and ``inside``.
 
-    ``replicates`` has the simulated successes, or the statistic, for each group and draw.
+    ``replicates`` has the simulated successes, or the statistic, for each group (and category) and draw.
     """
 
     type: str
@@ -66,17 +66,16 @@ class PredictiveCheck(Verdict):
                 marks=marks,
             )
         if self.type.startswith("bars") and len(table) <= _MOST_BARS:
-            labels = table["outcome"] if "group" not in table else table["group"] + ": " + table["outcome"]
-            return bars.count_bars(table.assign(label=labels), ax, width, title)
-        rows = table.iloc[1::2] if "outcome" in table else table
+            return bars.count_bars(table.assign(label=_labels(table)), ax, width, title)
+        rows = table.iloc[1::2] if len(table) > len(self.replicates) else table
         rows = (
             rows.loc[(rows["observed"] - rows["predicted"]).sort_values().index] if len(rows) > 40 else rows
         )
         predicted = rows.assign(
-            label=rows["group"], estimate=rows["predicted"], series=f"Predicted median and {width} interval"
+            label=_labels(rows), estimate=rows["predicted"], series=f"Predicted median and {width} interval"
         )
-        observed = pd.DataFrame({"label": rows["group"], "estimate": rows["observed"], "series": "Observed"})
-        xlabel = f"Count: {rows['outcome'].iloc[0]}" if "outcome" in rows else capitalised(self.quantity)
+        observed = pd.DataFrame({"label": _labels(rows), "estimate": rows["observed"], "series": "Observed"})
+        xlabel = f"Count: {rows['outcome'].iloc[0]}" if len(rows) < len(table) else capitalised(self.quantity)
         scale: Any = "percent" if self.quantity == "rate" else "number"
         return forest.forest(
             pd.concat([predicted, observed]), ax, title=title, note="", xlabel=xlabel, scale=scale
@@ -89,11 +88,11 @@ def pp_check(
     ndraws: int | None = None,
     prob: float = 0.9,
     group: Any = None,
-    labels: tuple[str, str] | None = None,
+    labels: Sequence[str] | None = None,
     *,
     stat: str | Callable[[Any], float] = "mean",
     seed: int | None = None,
-) -> Any:
+) -> PredictiveCheck | Calibration:
     """Compare the observed outcomes with outcomes that the model simulates.
 
     A model with an intercept nearly always passes ``"bars"``; `check` runs the checks that can fail.
@@ -107,7 +106,7 @@ def pp_check(
     group
         A column of the model, or any Series of the frame given to `brm`.
     labels
-        Words for failure and success, in that order.
+        Words for failure and success, or for each ordered category, from the lowest up.
     stat
         ``"mean"`` (the rate), ``"sd"``, ``"median"``, ``"min"``, ``"max"``, ``"zeros"`` or a function of
         the rows' outcomes.
@@ -126,9 +125,10 @@ def pp_check(
         raise BayesLogitError(f"ndraws must be at least 10 to give an interval, not {ndraws}.")
     outcome, response = fit.model.outcome, fit.model.response
     words = [str(word) for word in as_list(labels)] or outcome.categories
-    if len(words) != 2:
+    if len(words) != len(outcome.categories):
         raise BayesLogitError(
-            f"labels takes two words, failure first, as in ('Stayed', 'Left'); got {labels!r}."
+            f"labels takes a word for each of {listed(outcome.categories, 12)}, in that order; got "
+            f"{labels!r}."
         )
     groups, codes = split(fit.model, group, None, "group")
     names = (
@@ -136,44 +136,54 @@ def pp_check(
         if group is not None
         else [""]
     )
-    people = np.bincount(codes, response.people)
-    if type.startswith("bars") or stat == "mean":
-        observed: Floats = np.bincount(codes, response.events)
-        replicates = (
-            _overall_counts(fit, ndraws, seed)[-1].copy()
+    people, is_bars = np.bincount(codes, response.people), type.startswith("bars")
+    if is_bars or stat == "mean":
+        seen = np.array([np.bincount(codes, column) for column in response.tallies.T])
+        upper = (
+            _overall_counts(fit, ndraws, seed)
             if group is None
-            else request.on().simulated_totals(codes, len(names))[-1]
+            else request.on().simulated_totals(codes, len(names))
         )
-        if type.startswith("stat"):
-            observed, replicates = (
-                observed / np.maximum(people, 1e-300),
-                replicates / np.maximum(people, 1e-300)[:, None],
-            )
+        drawn = np.concatenate([people[:, None] - upper.sum(axis=0, keepdims=True), upper])
+    if is_bars:
+        quantity, observed, replicates = "counts", seen.T.ravel(), drawn.swapaxes(0, 1).reshape(seen.size, -1)
+    elif stat == "mean":
+        quantity, sizes = "mean" if fit.family.has_thresholds else "rate", np.maximum(people, 1e-300)
+        observed, replicates = (
+            outcome.numbers @ seen / sizes,
+            np.tensordot(outcome.numbers, drawn, 1) / sizes[:, None],
+        )
     else:
-        observed, replicates = _statistic(request, stat, codes)
-    quantity = (
-        "counts"
-        if type.startswith("bars")
-        else "rate"
-        if stat == "mean"
-        else getattr(stat, "__name__", str(stat))
-    )
+        quantity, (observed, replicates) = (
+            getattr(stat, "__name__", str(stat)),
+            _statistic(request, stat, codes),
+        )
     ends = np.quantile(replicates, [0.5, (1 - prob) / 2, (1 + prob) / 2], axis=1)
     table = pd.DataFrame(np.vstack([observed, ends]).T, columns=_SUMMARY)
-    table = table.assign(
-        inside=table["observed"].between(table[".lower"] * (1 - 1e-9), table[".upper"] * (1 + 1e-9))
-    )
-    ok, text = _verdict(
-        table, replicates, names, prob, f"count of “{words[1]}”" if quantity == "counts" else quantity
-    )
+    table["inside"] = table["observed"].between(*(ends[1:] + 1e-9 * np.abs(ends[1:]) * [[-1], [1]]))
+    if is_bars:
+        table.insert(0, "outcome", words * len(names))
     if group is not None:
-        table.insert(0, "group", names)
-    if type.startswith("bars"):
-        failures = table.copy()
-        failures[_SUMMARY] = people[:, None] - table[["observed", "predicted", ".upper", ".lower"]].to_numpy()
-        table = pd.concat([failures, table]).sort_index(kind="stable").reset_index(drop=True)
-        table.insert(int(group is not None), "outcome", words * len(names))
+        table.insert(0, "group", np.repeat(names, len(table) // len(names)))
+    # Of two outcomes, the failures only mirror the successes.
+    judged = table.iloc[1::2] if is_bars and len(words) == 2 else table
+    replicates, what = (
+        replicates[judged.index],
+        quantity if not is_bars else f"count of “{words[1]}”" if len(words) == 2 else "count",
+    )
+    ok, text = _verdict(judged, replicates, prob, what)
     return PredictiveCheck(text, table, ok, type, prob, quantity, replicates)
+
+
+def _labels(table: pd.DataFrame) -> pd.Series:
+    """Each row's group and outcome, where those tell rows apart."""
+    return table[
+        [
+            name
+            for name in ("group", "outcome")
+            if name in table and (name == "group" or table[name].nunique() > 1)
+        ]
+    ].agg(": ".join, axis=1)
 
 
 @once_per_fit
@@ -193,17 +203,18 @@ def _statistic(request: Request, stat: Any, codes: Ints) -> tuple[Floats, Floats
     if request.ndraws is None:
         most = max(_MOST_SIMULATED // max(len(codes), 50 * (codes.max() + 1)), 50)
         request = Request(fit, ndraws=min(len(fit.draws), most), seed=request.seed)
-    outcomes = whole_array(simulated, request, None)
+    outcomes, seen = (
+        whole_array(simulated, request, None),
+        fit.model.response.counts @ fit.model.outcome.numbers,
+    )
     members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-    observed = np.array([function(fit.model.response.successes[rows]) for rows in members], dtype=float)
+    observed = np.array([function(seen[rows]) for rows in members], dtype=float)
     return observed, np.array(
         [[function(draw) for draw in outcomes[rows].T] for rows in members], dtype=float
     )
 
 
-def _verdict(
-    table: pd.DataFrame, replicates: Floats, names: list[str], prob: float, what: str
-) -> tuple[bool, str]:
+def _verdict(table: pd.DataFrame, replicates: Floats, prob: float, what: str) -> tuple[bool, str]:
     width = level_name(prob)
     if len(table) == 1:
         observed, middle, lower, upper = (
@@ -223,13 +234,15 @@ def _verdict(
     distances, worst = np.abs(table["observed"].to_numpy() - centre) / spread, np.zeros(replicates.shape[1])
     for values, mean, sd in zip(replicates, centre, spread, strict=True):
         np.maximum(worst, np.abs(values - mean) / sd, out=worst)
+    names, unit = _labels(table).tolist(), "bar" if what == "count" else "group"
     limit, outside = np.quantile(worst, prob), int((~table["inside"]).sum())
-    start = f"The observed {what} is outside its {width} interval in {outside:,} of {len(table):,} groups"
+    start = f"The observed {what} is outside its {width} interval in {outside:,} of {len(table):,} {unit}s"
     if distances.max() <= limit:
-        return True, f"{start}, and no group is further off than chance allows."
+        return True, f"{start}, and no {unit} is further off than chance allows."
     missed = [names[index] for index in np.argsort(-distances) if distances[index] > limit]
-    return (
-        False,
-        f"{start}, and further off than chance allows for {joined(missed)}. Try adding that variable to the "
-        "model.",
+    advice = (
+        "Try adding that variable to the model."
+        if "group" in table
+        else "Look for a prior at odds with the data."
     )
+    return False, f"{start}, and further off than chance allows for {joined(missed)}. {advice}"

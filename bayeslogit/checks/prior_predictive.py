@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from bayeslogit.arguments import whole_number
-from bayeslogit.arrays import Floats
+from bayeslogit.arrays import Floats, slices
 from bayeslogit.checks.prior_baseline import piles_up
 from bayeslogit.families.binomial import BERNOULLI
 from bayeslogit.families.family import Family
 from bayeslogit.inference.prior_draws import draw_from_priors
+from bayeslogit.model.events import events_of, threshold_of, yes_no_draws, yes_no_model
 from bayeslogit.model.linear import GroupRows, Predictors, linear_predictor
 from bayeslogit.model.model import Model, build_model
 from bayeslogit.model.parts.part import Draws
@@ -69,7 +70,8 @@ def prior_predictive(
     The table has the median and 95% interval of the rate at average predictors, the overall rate,
     individual probabilities, each coefficient's odds ratio and change in points from the median baseline,
     and the spread between groups. It fails if over a third of probabilities lie beyond 1% and 99%,
-    heaped at both ends.
+    heaped at both ends. Under `cumulative` those are for the middle threshold, and only the outcome's
+    categories are read.
 
     >>> wide = [bl.prior("normal(0, 1.5)", class_="Intercept"), bl.prior("normal(0, 1)")]
     >>> bl.prior_predictive("promoted ~ sales", people, wide).culprits
@@ -89,8 +91,12 @@ def prior_predictive(
     sizes = {term: rows.size for term, rows in zip(model.design.groups, predictors.groups, strict=True)}
     draws = draw_from_priors(model, priors, count, rng, dict(sizes.items()))
 
+    effects, shares, about = [draws.effects[term.name] for term in model.design.groups], {}, ""
+    if model.family.has_thresholds:
+        shares = _shares(model, draws, linear_predictor(predictors, model.design.slopes(draws), effects))
+        model, priors, draws = _at_middle_threshold(model, priors, draws)
+        about = f" These are chances of {model.outcome.phrase}; the table has each category's share."
     link, slopes = model.family.curve, model.design.slopes(draws)
-    effects = [draws.effects[term.name] for term in model.design.groups]
     chances = link.probability(linear_predictor(predictors, slopes, effects))
     middle = model.predictors.matrix @ people / people.sum()
     baseline = middle @ slopes + (0 if predictors.offset is None else predictors.offset.mean())
@@ -99,7 +105,7 @@ def prior_predictive(
         "Overall rate": chances.mean(axis=0),
         "Individual probabilities": chances.ravel()[rng.integers(chances.size, size=100_000)],
     }
-    table = _table(model, priors, draws, rates, np.median(baseline, keepdims=True))
+    table = _table(model, priors, draws, rates | shares, np.median(baseline, keepdims=True))
     ok = not piles_up(chances)
     ranges = [
         f"{percent(low)} to {percent(high)}" for low, high in table[[".lower", ".upper"]].to_numpy()[:2]
@@ -108,7 +114,7 @@ def prior_predictive(
     text = (
         f"The priors {'pass' if ok else 'fail'}: {extreme} of individual probabilities are below 1% or "
         f"above 99%. They allow a rate of {ranges[0]} at average predictors, and an overall rate of "
-        f"{ranges[1]} (95% intervals)."
+        f"{ranges[1]} (95% intervals).{about}"
     )
     if ok and np.mean((chances < 0.01) | (chances > 0.99)) > 1 / 3:
         text += (
@@ -119,6 +125,30 @@ def prior_predictive(
     if culprits:
         text += f"\nAt fault: {joined([_blame(item) for item in culprits], 4)}. {_advice(culprits[0])}"
     return PriorPredictive(text, table, ok, rates, tuple(item.label for item in culprits))
+
+
+def _shares(model: Model, draws: Draws, eta: Floats) -> dict[str, Floats]:
+    """Each category's overall share."""
+    cuts = model.design.cuts(draws)
+    totals = sum(
+        model.family.expectation(eta[rows], cuts, eta[rows, 0]).sum(axis=0) for rows in slices(len(eta), 64)
+    )
+    return {
+        f"Share with {name}": row
+        for name, row in zip(model.outcome.categories, np.divide(totals, len(eta)), strict=True)
+    }
+
+
+def _at_middle_threshold(
+    model: Model, priors: tuple[Assignment, ...], draws: Draws
+) -> tuple[Model, tuple[Assignment, ...], Draws]:
+    """The end categories are rare by design, so the priors are judged on the scale's upper half."""
+    events = events_of(model)
+    event = events[len(events) // 2]
+    own = by_name(priors)[threshold_of(model, event).name]
+    intercept = replace(own, target=replace(own.target, name="b_Intercept", label="Intercept"))
+    others = (item for item in priors if item.target.class_ != "Intercept")
+    return yes_no_model(model, event), (intercept, *others), yes_no_draws(model, draws, event)
 
 
 def _with_present_groups(predictors: Predictors) -> Predictors:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.arrays import Floats
-from bayeslogit.fitting.fit import Fit
+from bayeslogit.fitting.fit import Fit, as_fit
 from bayeslogit.fitting.printout import estimate_table
 from bayeslogit.predictions.prediction import Options, Request
 
@@ -21,6 +21,7 @@ def bayes_R2(
     >>> bl.bayes_R2(fit)["Estimate"].round(1).tolist()
     [0.1]
     """
+    as_fit(fit).model.yes_no()
     prediction = Request(fit, **options).on(newdata)
     response = prediction.response
     share = response.weights / response.weights.sum()

@@ -18,19 +18,26 @@ from bayeslogit.formula.terms import Term, expand, is_group_term
 from bayeslogit.model.model import Model
 from bayeslogit.model.parts.smooth import DEFAULT_K
 from bayeslogit.phrases.labels import group_label, variable_label
-from bayeslogit.words import joined, kept_apart, quote_name
+from bayeslogit.words import joined, kept_apart, quote_name, readable
 
 _MOST_K = 40
 _MOST_CURVES = 8
 _SKEWED = 4
+ONE_THRESHOLD = (
+    "For a claim about one threshold, mend(event(fit, at_least=...)) fits that yes/no outcome alone."
+)
 
 
 @dataclass(frozen=True)
 class Draft:
-    """A fit's formula, being edited. Each method returns a new draft."""
+    """A fit's formula, being edited. Each method returns a new draft.
+
+    ``alone`` says that an `event` is to be fitted as a yes/no outcome, without the other thresholds.
+    """
 
     fit: Fit
     terms: tuple[Term, ...]
+    alone: bool = False
 
     @classmethod
     def of(cls, fit: Fit) -> Draft:
@@ -44,13 +51,16 @@ class Draft:
         return f"{left} ~ {spell(replace(expand(right), terms=self.terms))}"
 
     def added_since(self, earlier: Draft) -> list[str]:
-        """The terms that an earlier draft lacks."""
+        """What an earlier draft lacks."""
         before = set(map(frozenset, earlier.terms))
-        return [":".join(map(str, term)) for term in self.terms if frozenset(term) not in before]
+        added = [":".join(map(str, term)) for term in self.terms if frozenset(term) not in before]
+        return added + [f"a model of {self.fit.model.outcome.phrase} alone"] * (self.alone > earlier.alone)
 
     def answering(self, finding: Finding) -> Draft:
         """With the term that a finding calls for, or unchanged if there is none."""
         name, *others = finding.names or ("",)
+        if finding.kind == "thresholds":
+            return replace(self, alone=self.fit.ordered is not None)
         if finding.kind == "curve":
             return self._curved(name)
         if finding.kind == "levels":
@@ -212,6 +222,9 @@ def assumption(model: Model, finding: Finding) -> str:
         atoms = [atom for atom in model.design.atoms if atom.variables == list(finding.names)]
         straight = len(atoms) == 1 and (atoms[0].node.kind == "name" or atoms[0].node.is_call("scale"))
         return f"{'a straight line' if straight else 'too simple a curve'} in {labels[0]}"
+    if finding.kind == "thresholds":
+        subject = group_label(finding.names[-1]) if model.is_only_a_group(finding.names[-1]) else labels[0]
+        return f"one effect of {subject} at every step of {readable(model.outcome.name)}"
     if finding.kind == "mix":
         return f"that each {group_label(finding.names[-1])}'s mix of {labels[0]} says nothing about its rate"
     if finding.kind == "varies":

@@ -163,8 +163,8 @@ def _alternatives(fit: Fit, priors: Any, scales: Sequence[float]) -> dict[str, t
         raise BayesLogitError(
             "priors= needs at least one prior in each alternative, and none called 'as fitted'."
         )
-    targets = fit.model.targets
+    targets = fit.basis.model.targets
     return {
-        str(name): assign_priors(targets, carried_over(fit.stated_priors, as_priors(part), targets))
+        str(name): assign_priors(targets, carried_over(fit.basis.stated_priors, as_priors(part), targets))
         for name, part in priors.items()
     }

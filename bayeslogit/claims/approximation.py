@@ -19,12 +19,13 @@ from bayeslogit.work import one_blas_thread
 _PAIRS_OF_DRAWS = 200
 
 
-def extended(fit: Fit, formula: str, outside: Mapping[str, Any] | None = None) -> Model | None:
+def extended(fit: Fit, formula: str, alone: bool, outside: Mapping[str, Any] | None = None) -> Model | None:
     """A wider formula on the fit's rows, with any columns from ``outside`` the model.
 
-    None if a new term would repeat another, or there would be too many new columns to try.
+    An `event` gets its ordered model, unless it is to be fitted ``alone``. None if a new term would repeat
+    another, or there would be too many new columns to try.
     """
-    old = fit.model
+    old = (fit if alone else fit.basis).model
     try:
         model = build_model(formula, old.data_as_given.assign(**(outside or {})), old.family, old.outcome)
     except BayesLogitError:
@@ -94,6 +95,7 @@ def approximate(fit: Fit, model: Model | None = None, inflation: float = 1) -> F
 
     They only ever decide whether to hold a claim back, or which term to add. No result is made from them.
     """
+    view, fit = fit, fit.basis if model is None or model.family.has_thresholds else fit
     stated = fit.stated_priors if model is None else priors_for(fit, model)
     priors = fit.priors if model is None else assign_priors(model.targets, stated)
     model, rng = model or fit.model, fit.generator("approximation", None)
@@ -101,4 +103,6 @@ def approximate(fit: Fit, model: Model | None = None, inflation: float = 1) -> F
         require_a_posterior(model, priors)
         draws = approximate_draws(model, locate(model, priors, rng, 1 / inflation), _PAIRS_OF_DRAWS, fit.seed)
     diverging = np.zeros(len(draws), dtype=bool)
-    return replace(fit, model=model, stated_priors=stated, priors=priors, draws=draws, diverging=diverging)
+    return view.viewing(
+        Fit(model, stated, priors, fit.settings, draws, diverging, fit.diagnostics, fit.cores)
+    )

@@ -84,6 +84,7 @@ def require_sound(request: Request, force: bool, observed_rates: bool = False) -
         raise BayesLogitError(
             f"ndraws must be at least {_FEWEST_DRAWS} to give an interval, not {request.ndraws}."
         )
+    request.fit.model.yes_no()
     if flaw := flaw_in(fit := request.fit):
         return flaw.raise_unless(force)
     if (
@@ -209,12 +210,13 @@ def _doubt(relaxation: Relaxation, cause: Part | Lumps, change: str) -> Doubt:
     fact = f"{_contradicted(relaxation, cause)} With {cause.term}{others}, {change}."
     if subgroups is None:
         return Doubt(fact, "mend(fit) returns a fit with the terms that the data call for")
+    call = f"update({'mend(fit)' if relaxation.draft.alone else 'fit'}, {relaxation.draft.text!r}"
     if not subgroups.outside:
-        return Doubt(fact, f"Refit with update(fit, {relaxation.draft.text!r})")
+        return Doubt(fact, f"Refit with {call})")
     columns = joined([repr(name) for name in subgroups.outside])
     return Doubt(
         fact,
-        f"Refit with update(fit, {relaxation.draft.text!r}, data), with the subgroups in data as {columns}",
+        f"Refit with {call}, data), with the subgroups in data as {columns}",
     )
 
 

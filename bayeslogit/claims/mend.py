@@ -4,8 +4,9 @@ from contextlib import suppress
 
 from bayeslogit.arguments import whole_number
 from bayeslogit.checks.misfit import Finding, misfit_of
-from bayeslogit.checks.remedies import Draft, about_lumps, assumption
+from bayeslogit.checks.remedies import ONE_THRESHOLD, Draft, about_lumps, assumption
 from bayeslogit.claims.approximation import approximate, extended
+from bayeslogit.claims.relaxation import own_threshold_failures
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.brm import fit_model
 from bayeslogit.fitting.fit import Fit, as_posterior
@@ -17,7 +18,8 @@ def mend(fit: Fit, *, max_terms: int = 30, refresh: int | None = None) -> Fit:
     """Refit with the smooths, interactions and group means that the data call for, and print them.
 
     It adds the term for `check`'s strongest failure, tests again, and so on, up to ``max_terms`` times. It
-    uses only the model's own columns. A fit that needs nothing comes back as it is.
+    uses only the model's own columns. A fit that needs nothing comes back as it is. Where one slope doesn't
+    serve all thresholds, an `event` comes back as a fit of that yes/no outcome alone.
 
     >>> bl.mend(fit) is fit
     The data call for no other term.
@@ -37,8 +39,9 @@ def mend(fit: Fit, *, max_terms: int = 30, refresh: int | None = None) -> Fit:
                 break
             else:
                 # Terms are chosen on approximations, so the exact fit is tested once more.
-                exact = current = fit_model(
-                    current.model, current.stated_priors, fit.settings, fit.cores, refresh
+                basis = current.basis
+                exact = current = fit.viewing(
+                    fit_model(basis.model, basis.stated_priors, fit.settings, fit.cores, refresh)
                 )
     print(_account(fit, exact, lines, stopped=len(lines) == most))
     return exact
@@ -47,14 +50,22 @@ def mend(fit: Fit, *, max_terms: int = 30, refresh: int | None = None) -> Fit:
 def _next_step(fit: Fit) -> tuple[Fit, str] | None:
     """The strongest failure that a term can answer: the fit with that term, and the reason."""
     draft = Draft.of(fit)
-    for finding in misfit_of(fit).failures:
-        if (changed := draft.answering(finding)) != draft and (model := extended(fit, changed.text)):
+    for finding in [*misfit_of(fit).failures, *own_threshold_failures(fit, fit.model.settable)]:
+        if (changed := draft.answering(finding)) != draft and (
+            model := extended(fit, changed.text, changed.alone)
+        ):
             with suppress(BayesLogitError):  # under flat priors the term may leave no posterior
                 return approximate(fit, model), _reason(fit, finding, draft, changed)
     return None
 
 
 def _reason(fit: Fit, finding: Finding, before: Draft, after: Draft) -> str:
+    if after.alone:
+        return (
+            f"Fitted {fit.model.outcome.phrase} as a yes/no outcome, without the other thresholds or their "
+            "priors: "
+            f"the model assumed {assumption(fit.model, finding)}."
+        )
     gone = before.added_since(after)
     instead = f" in place of {joined(gone)}" if gone else ""
     return (
@@ -76,4 +87,5 @@ def _account(fit: Fit, mended: Fit, lines: list[str], stopped: bool) -> str:
     if left := [item for item in misfit.failures if item.names]:
         cause = "It stopped at max_terms" if stopped else "No term can answer the rest"
         lines.append(f"{cause}, with {counted(len(left), 'test')} still failing; check(fit) lists them.")
+        lines += [ONE_THRESHOLD] * any(item.kind == "thresholds" for item in left)
     return "\n".join(lines) or "The data call for no other term."

@@ -8,10 +8,11 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from bayeslogit.checks.lumps import Lumps
-from bayeslogit.checks.misfit import Finding, misfit_of
+from bayeslogit.checks.misfit import Finding, misfit_of, threshold_findings
 from bayeslogit.checks.remedies import Draft
 from bayeslogit.claims.approximation import approximate, extended
-from bayeslogit.claims.subgroups import Subgroups
+from bayeslogit.claims.subgroups import OWN_FALSE_ALARMS, Subgroups
+from bayeslogit.families.ordered import Event
 from bayeslogit.fitting.fit import Fit, once_per_fit
 from bayeslogit.model.model import Model
 from bayeslogit.words import joined
@@ -40,16 +41,19 @@ class Relaxation:
     def of(cls, fit: Fit, about: Sequence[str], subgroups: Subgroups | None) -> Relaxation:
         """Where there are too many failures to answer, those ``about`` the claim's columns come first."""
         start, findings = Draft.of(fit), [item for item in misfit_of(fit).failures if item.names]
+        findings += own_threshold_failures(fit, about)
         if len(findings) > _MOST_TERMS:
             findings = sorted(findings, key=lambda item: not set(item.names) & set(about))[:_MOST_TERMS]
         draft, parts = _answers(start, findings, lambda _: True)
-        if parts and not _extended(fit, draft.text):
-            draft, parts = _answers(start, findings, lambda changed: extended(fit, changed.text) is not None)
+        if parts and not _extended(fit, draft.text, draft.alone):
+            draft, parts = _answers(
+                start, findings, lambda changed: extended(fit, changed.text, changed.alone) is not None
+            )
         # Where groups differ, a varying effect answers it better than a term for each.
         varying = [set(part.finding.names) for part in parts if part.finding.kind == "varies"]
         if subgroups and set(subgroups.finding.names) not in varying:
             changed, term = subgroups.relax(draft), joined(subgroups.relax(start).added_since(start))
-            if changed != draft and extended(fit, changed.text, subgroups.outside):
+            if changed != draft and extended(fit, changed.text, changed.alone, subgroups.outside):
                 return cls(fit, [Part(subgroups.finding, subgroups.relax, term), *parts], changed, subgroups)
         return cls(fit, parts, draft, None)
 
@@ -64,7 +68,7 @@ class Relaxation:
     @property
     def baseline(self) -> Fit:
         """The approximation with nothing relaxed."""
-        return _remembered(self.original, None, 1)
+        return _remembered(self.original, None, False, 1)
 
     @property
     def fit(self) -> Fit:
@@ -83,18 +87,26 @@ class Relaxation:
         fit, outside = self.original, self.subgroups.outside if self.subgroups else None
         formula = None if draft == Draft.of(fit) else draft.text
         if outside and formula:
-            return approximate(fit, extended(fit, formula, outside), inflation)
-        return _remembered(fit, formula, inflation)
+            return approximate(fit, extended(fit, formula, draft.alone, outside), inflation)
+        return _remembered(fit, formula, draft.alone, inflation)
 
 
 @once_per_fit
-def _remembered(fit: Fit, formula: str | None, inflation: float) -> Fit:
-    return approximate(fit, _extended(fit, formula) if formula else None, inflation)
+def _remembered(fit: Fit, formula: str | None, alone: bool, inflation: float) -> Fit:
+    return approximate(fit, _extended(fit, formula, alone) if formula else None, inflation)
 
 
 @once_per_fit
-def _extended(fit: Fit, formula: str) -> Model | None:
-    return extended(fit, formula)
+def _extended(fit: Fit, formula: str, alone: bool) -> Model | None:
+    return extended(fit, formula, alone)
+
+
+def own_threshold_failures(fit: Fit, about: Sequence[str]) -> list[Finding]:
+    """A claim about an `event` gets one more test, of its own columns at its own threshold."""
+    if not (fit.ordered and isinstance(event := fit.model.outcome, Event)):
+        return []
+    own = [item for item in threshold_findings(fit.ordered, event.below) if set(item.names) & set(about)]
+    return [item for item in own if item.p_value < OWN_FALSE_ALARMS]
 
 
 def _answers(

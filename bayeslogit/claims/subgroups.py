@@ -12,7 +12,7 @@ from bayeslogit.estimands.population import Population
 from bayeslogit.words import kept_apart
 
 # A claim about subgroups gets one more test, of exactly those, at this level.
-_FALSE_ALARMS = 0.01
+OWN_FALSE_ALARMS = 0.01
 _MOST_CROSSED = 2
 
 
@@ -85,6 +85,6 @@ def differing_subgroups(population: Population, variable: str | None) -> Subgrou
         candidates = [patterns.cells(codes), *([] if is_free else [patterns.slopes(codes, variable)])]
     for pattern in candidates:
         finding = finding_for(fit, "pair", (*filter(None, [variable]), *own, *columns), pattern)
-        if finding and finding.p_value < _FALSE_ALARMS / len(candidates):
+        if finding and finding.p_value < OWN_FALSE_ALARMS / len(candidates):
             return Subgroups(finding, (*own, *columns), variable, columns)
     return None

@@ -4,15 +4,16 @@ These only answer. The caller first looks for what the user has stated, and word
 """
 
 import datetime
+import itertools
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from bayeslogit.arrays import Floats, Ints
-from bayeslogit.data.levels import STATED, Level, label_of, number_in, used_values
+from bayeslogit.data.levels import STATED, Level, key_of, label_of, number_in, used_values
 
 # More distinct whole numbers than this are a measurement, not a set of codes.
 _FEW_LEVELS = 20
@@ -32,6 +33,8 @@ _ID_NAME = re.compile(
     r"|rownames|index|unnamed: \d+)|.*[a-z](?:ID|Id)"
 )
 _STANDARDISED_SUFFIX = re.compile(r"_(?:s|z|std|scaled)$")
+_MIDDLE = re.compile(r"medium|middle|moderate|neutral|neither|average|meets")
+_EXTREME = re.compile(r"(?:strongly|very) ")
 _TIMES = (datetime.date, datetime.time, datetime.timedelta, pd.Period)
 _PAIRS = (("1", "0"), ("true", "false"), ("yes", "no"), ("y", "n"), ("t", "f"))
 AFFIRMS = {key: key == yes for yes, no in _PAIRS for key in (yes, no)}
@@ -140,3 +143,17 @@ def counts_periods(codes: Ints, groups: Ints) -> bool:
     order = np.lexsort((codes, groups))
     steps: Floats = np.diff(codes[order])[np.diff(groups[order]) == 0]
     return bool(len(steps) and steps.all() and np.mean(steps == 1) > 0.8 and np.ptp(np.bincount(groups)))
+
+
+def gap_in_scale(values: list[int]) -> tuple[int, int] | None:
+    """Neighbours among sorted ratings that are too far apart for the steps between to be empty by chance."""
+    widest = max(itertools.pairwise(values), key=lambda pair: pair[1] - pair[0], default=None)
+    return widest if widest and widest[1] - widest[0] > 3 else None
+
+
+def is_scrambled_scale(levels: Sequence[Level]) -> bool:
+    """Whether the words of a rating scale were sorted by letter, which puts its middle at an end."""
+    keys = [key_of(level) for level in levels]
+    if len(keys) < 3 or keys != sorted(keys):
+        return False
+    return bool(_MIDDLE.match(keys[0]) or _MIDDLE.match(keys[-1])) or all(map(_EXTREME.match, keys[-2:]))

@@ -74,6 +74,7 @@ def gather_population(
     ``one_exposure`` makes ``at`` set every offset.
     """
     model, at = request.fit.model, mapping("at", at, "{'tenure': 5}")
+    model.yes_no()
     at_mean, settings = set(), {}
     for name, values in at.items():
         column = _settings(model, model.predictor(name), as_list(values))

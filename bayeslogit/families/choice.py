@@ -2,12 +2,19 @@
 
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.families.binomial import bernoulli, binomial
+from bayeslogit.families.cumulative import cumulative
 from bayeslogit.families.family import Family, Outcome
+from bayeslogit.families.ordered import Event, Ordered
 from bayeslogit.families.yes_no import Counted, TwoValues
 
-FAMILIES = {maker.__name__: maker for maker in (bernoulli, binomial)}
+FAMILIES = {maker.__name__: maker for maker in (bernoulli, binomial, cumulative)}
 # As files name them.
-OUTCOMES: dict[str, type[Outcome]] = {"two values": TwoValues, "counted": Counted}
+OUTCOMES: dict[str, type[Outcome]] = {
+    "two values": TwoValues,
+    "counted": Counted,
+    "ordered": Ordered,
+    "event": Event,
+}
 
 
 def as_family(family: object) -> Family:

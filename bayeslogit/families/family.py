@@ -72,6 +72,11 @@ class Outcome(ABC):
         """Each category as a bar is labelled, from the lowest up."""
 
     @property
+    def numbers(self) -> Floats:
+        """The number that stands for each category in a simulated outcome."""
+        return np.arange(len(self.categories), dtype=float)
+
+    @property
     @abstractmethod
     def phrase(self) -> str:
         """Its name in a sentence. For a yes/no outcome, the words to follow "the chance of"."""
@@ -104,6 +109,10 @@ class Family(ABC):
     def curve(self) -> Link:
         """The link's functions."""
         return LINKS[self.link]
+
+    def thresholds(self, outcome: Outcome) -> int:
+        """How many it needs for an outcome."""
+        return len(outcome.categories) - 1 if self.has_thresholds else 0
 
     @abstractmethod
     def find_outcome(self, column: pd.Series, success: object, has_trials: bool) -> Outcome:

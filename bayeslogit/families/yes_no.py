@@ -149,8 +149,9 @@ def find_success(column: pd.Series, success: object) -> TwoValues:
         shown = ", ".join(f"{found[key]!r} ({counts[key]:,})" for key in commonest[:8])
         raise BayesLogitError(
             f"The outcome {name!r} must have two values, but has {len(found):,}: {shown}"
-            f"{', ...' if len(found) > 8 else ''}. Recode it or drop the other rows. For counts, write "
-            f"'{name} | trials(n)' with family=binomial()."
+            f"{', ...' if len(found) > 8 else ''}. Recode it or drop the other rows. For ratings and other "
+            f"ordered answers, pass family=cumulative(). For counts, write '{name} | trials(n)' with "
+            "family=binomial(). Categories with no order, and amounts, are not supported."
         )
     pair = yes_no_pair(found)
     if success is None and pair is None:

@@ -10,10 +10,12 @@ import pandas as pd
 from bayeslogit.arguments import whole_number
 from bayeslogit.errors import BayesLogitError, listed, warn
 from bayeslogit.families.binomial import BERNOULLI
+from bayeslogit.families.choice import as_family
 from bayeslogit.families.family import Family
+from bayeslogit.families.ordered import Event, Ordered
 from bayeslogit.families.yes_no import TwoValues, YesNo
 from bayeslogit.fitting.engines import run_engine
-from bayeslogit.fitting.fit import Fit, as_fit
+from bayeslogit.fitting.fit import Fit, as_fit, seen_as
 from bayeslogit.fitting.settings import Changes, Settings, check_settings
 from bayeslogit.fitting.storage import reusable, save
 from bayeslogit.formula.formula import parse_formula, updated_formula
@@ -40,7 +42,7 @@ def brm(
     refresh: int | None = None,
     file: str | os.PathLike[str] | None = None,
 ) -> Fit:
-    """Fit a Bayesian regression for a yes/no outcome.
+    """Fit a Bayesian regression for a yes/no or ordered outcome.
 
     Parameters
     ----------
@@ -49,7 +51,7 @@ def brm(
     data
         A pandas or polars frame. Rows with a missing value in a model column are dropped, with a warning.
     family
-        `bernoulli` or `binomial`, with a link.
+        `bernoulli`, `binomial` or `cumulative`, with a link.
     prior
         One `prior` or a list. `get_prior` shows the defaults.
     chains, iter, warmup
@@ -145,7 +147,9 @@ def update(
     >>> bl.update(fit, ". ~ . + scale(sales)", newdata=people).formula
     'promoted ~ scale(customer_rate) + factor(performance) + scale(sales)'
     """
-    old, before = as_fit(fit).model, vars(fit.settings)
+    given = as_fit(fit)
+    fit = fit if family and not as_family(family).has_thresholds else fit.basis
+    old, before = fit.model, vars(fit.settings)
     if unknown := [name for name in settings if name not in before]:
         raise BayesLogitError(f"update() has no argument {listed(unknown)}. For other data, pass newdata=.")
     chosen = check_settings(**before | ({"warmup": None} if "iter" in settings else {}) | settings)
@@ -156,16 +160,16 @@ def update(
         raise BayesLogitError(
             f"A fit holds only its own columns, and {listed(absent)} is not one. Pass the frame as newdata=."
         )
-    if (
-        success is None
-        and isinstance(old.outcome, TwoValues)
-        and parsed.outcome == old.outcome.name
-        and not parsed.trials
-    ):
-        success = old.outcome.success
-    model = build_model(
-        text, old.data_as_given if newdata is None else newdata, family or old.family, success
-    )
+    family, outcome = as_family(family or old.family), old.outcome
+    if success is None and parsed.outcome == outcome.name and not (parsed.trials or family.has_thresholds):
+        success = (
+            outcome.success
+            if isinstance(outcome, TwoValues)
+            else outcome
+            if isinstance(outcome, Event)
+            else None
+        )
+    model = build_model(text, old.data_as_given if newdata is None else newdata, family, success)
     if newdata is None:
         model = old.on_the_same_rows(model)
     elif formula is not None and not (
@@ -177,9 +181,16 @@ def update(
             "the two fits, refit both on the same rows."
         )
     cores = fit.cores if cores is None else whole_number("cores", cores, 1)
-    return fit_model(
-        model, carried_over(fit.stated_priors, as_priors(prior), model.targets), chosen, cores, refresh
-    )
+    stated = carried_over(fit.stated_priors, as_priors(prior), model.targets)
+    if (
+        isinstance(event := given.model.outcome, Event)
+        and isinstance(model.outcome, Ordered)
+        and model.outcome.name == event.name
+    ):
+        # New data may have other categories, so the event is found again by its value.
+        again = model.outcome.split(*event.bounds)
+        return seen_as(fit_model(model, stated, chosen, cores, refresh), again)
+    return fit_model(model, stated, chosen, cores, refresh)
 
 
 def get_prior(formula: str, data: Any, family: Family = BERNOULLI, prior: Priors = None) -> pd.DataFrame:
@@ -213,4 +224,4 @@ def to_bambi(fit: Fit) -> Any:
     >>> bl.to_bambi(fit).family.name
     'bernoulli'
     """
-    return build_bridge(as_fit(fit).model, fit.priors).model
+    return build_bridge(as_fit(fit).basis.model, fit.priors).model

@@ -67,13 +67,15 @@ def refit(
         replace(fit.settings, seed=int(rng.integers(2**31)), engine="auto"),
         priors or fit.priors,
     )
-    return Fit(
-        fit.model,
-        fit.stated_priors,
+    basis = fit.basis
+    refitted = Fit(
+        basis.model,
+        basis.stated_priors,
         priors,
         settings,
         *run_engine(
-            fit.model, priors, settings, fit.cores, shown=kept is None, kept=1 if kept is None else kept
+            basis.model, priors, settings, fit.cores, shown=kept is None, kept=1 if kept is None else kept
         ),
         fit.cores,
     )
+    return fit.viewing(refitted)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, wraps
 from typing import Any, Concatenate
 
@@ -15,10 +15,12 @@ from bayeslogit.arguments import whole_number
 from bayeslogit.arrays import Bools, Floats
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.families.family import Family
+from bayeslogit.families.ordered import Event
 from bayeslogit.fitting.inference_data import build_tree
 from bayeslogit.fitting.printout import Summary, summarise
 from bayeslogit.fitting.settings import Settings
 from bayeslogit.inference.diagnostics import Diagnostics
+from bayeslogit.model.events import yes_no_draws, yes_no_model
 from bayeslogit.model.model import Model
 from bayeslogit.model.parts.part import Draws
 from bayeslogit.priors.matching import Assignment
@@ -41,11 +43,24 @@ class Fit:
     diverging: Bools
     diagnostics: Diagnostics
     cores: int | None = None
+    ordered: Fit | None = None  # the fit that this is an `event` of
     _answers: dict[tuple[object, ...], Any] = field(default_factory=dict, init=False)
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         # Leaves caches out of a pickle.
         return Fit, tuple(getattr(self, item.name) for item in fields(self) if item.init)
+
+    @property
+    def basis(self) -> Fit:
+        """The fit that was sampled: this one, unless it is an `event`."""
+        return self.ordered or self
+
+    def viewing(self, other: Fit) -> Fit:
+        """A refit of `basis`, as the same `event` that this is."""
+        outcome = self.model.outcome
+        return (
+            seen_as(other, outcome) if isinstance(outcome, Event) and other.family.has_thresholds else other
+        )
 
     @property
     def formula(self) -> str:
@@ -84,13 +99,38 @@ class Fit:
 
     def summary(self, width: float = 0.95) -> Summary:
         """The same as ``summary(fit)``."""
-        return summarise(self.model, self.draws, self.settings, self.diagnostics, width)
+        summary = summarise(self.basis.model, self.basis.draws, self.settings, self.diagnostics, width)
+        if self.ordered is None:
+            return summary
+        heading, line = self.model.outcome.account(self.model.response.tallies.sum(axis=0))
+        note = " The coefficients are the ordered model's; fixef() gives the event's."
+        return replace(summary, header=(*summary.header, (heading, line)), footer=summary.footer + note)
 
     def __repr__(self) -> str:
         return str(self.summary())
 
     def _repr_html_(self) -> str:
         return self.summary()._repr_html_()
+
+
+def seen_as(fit: Fit, event: Event) -> Fit:
+    """An ordered fit as a yes/no one.
+
+    Its ``stated_priors`` are those that would mean the same in a fit of the event alone.
+    """
+
+    def carries_over(stated: Prior) -> bool:
+        law = stated.distribution
+        is_even = law.centre == 0 and law.low == -law.high
+        return stated.class_ != "Intercept" and (stated.class_ != "b" or event.upper or is_even)
+
+    return replace(
+        fit,
+        model=yes_no_model(fit.model, event),
+        stated_priors=tuple(filter(carries_over, fit.stated_priors)),
+        draws=yes_no_draws(fit.model, fit.draws, event),
+        ordered=fit,
+    )
 
 
 def once_per_fit[**P, T](compute: Callable[Concatenate[Fit, P], T]) -> Callable[Concatenate[Fit, P], T]:

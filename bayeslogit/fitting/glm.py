@@ -70,7 +70,7 @@ class GlmFit:
         model = self.model
         return (
             f"Maximum likelihood, {model.family.link} link\nFormula: {model.formula.text}\n"
-            f"Success: {model.yes_no.definition}",
+            f"Success: {model.yes_no().definition}",
             f"    Null deviance: {self.null_deviance:.2f} on {self.df_null} degrees of freedom\n"
             f"Residual deviance: {self.deviance:.2f} on {self.df_residual} degrees of freedom\n"
             f"AIC: {self.aic:.2f}",
@@ -97,6 +97,8 @@ def glm(formula: str, data: Any, family: Family = BERNOULLI, success: Any = None
     432.5
     """
     model = build_model(formula, data, family, success)
+    if model.family.has_thresholds:
+        raise BayesLogitError("glm() has no cumulative(). Use brm() for an ordered outcome.")
     if model.design.groups or model.formula.special:
         lacking = f"{model.formula.special[0].value}()" if model.formula.special else "group terms"
         raise BayesLogitError(f"glm() has no {lacking}. Use brm() for this formula.")

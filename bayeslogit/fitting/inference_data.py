@@ -61,15 +61,16 @@ def build_tree(model: Model, draws: Draws, diverging: Bools, chains: int) -> Any
         posterior[key] = effects.reshape(len(names), len(grouping), chains, -1).transpose(2, 3, 1, 0)
         dims[key] = _dimensions(key)
         coords |= dict(zip(dims[key], (grouping.labels, names), strict=True))
+    observed = "category" if model.family.has_thresholds else "successes"
     groups = {
         "posterior": posterior,
         "sample_stats": {"diverging": diverging.reshape(chains, -1).copy()},
-        "observed_data": {"successes": model.response.successes.copy()},
+        "observed_data": {observed: model.response.counts @ model.outcome.numbers},
     }
     return from_dict(
         groups,
         sample_dims=["chain", "draw"],
-        dims=dims | {"successes": ["row"]},
+        dims=dims | {observed: ["row"]},
         coords=coords,
         check_conventions=False,
     )

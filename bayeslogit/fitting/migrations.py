@@ -16,6 +16,7 @@ def upgrade_record(record: dict[str, Any], version: int) -> None:
         )
         rows["lost"] = [rows.pop("dropped_others"), rows.pop("dropped_events")]
         rows.setdefault("incomplete", None)
+        record["event"] = None
 
 
 def upgrade_priors(record: dict[str, Any], version: int, model: Model) -> None:

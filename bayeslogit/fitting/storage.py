@@ -12,8 +12,9 @@ import pandas as pd
 
 from bayeslogit.errors import BayesLogitError, warn
 from bayeslogit.families.choice import OUTCOMES, as_family
+from bayeslogit.families.ordered import Event
 from bayeslogit.files import destination, has_content, resolved, write_atomically
-from bayeslogit.fitting.fit import Fit, as_fit
+from bayeslogit.fitting.fit import Fit, as_fit, seen_as
 from bayeslogit.fitting.frame_storage import frame_from, frame_parts
 from bayeslogit.fitting.inference_data import draws_in
 from bayeslogit.fitting.migrations import upgrade_priors, upgrade_record
@@ -48,8 +49,9 @@ def save(fit: Fit, path: str | os.PathLike[str]) -> None:
     import xarray as xr
 
     target = _writable(path)
-    arrays, record = _parts(as_fit(fit))
-    tree = replace(fit).idata  # a fresh tree, since users may add to their own
+    arrays, record = _parts(as_fit(fit).basis)
+    record["event"] = asdict(fit.model.outcome) if fit.ordered else None
+    tree = replace(fit.basis).idata  # a fresh tree, since users may add to their own
     tree.attrs[_VERSION_KEY] = FORMAT_VERSION
     arrays["record"] = np.frombuffer(json.dumps(record).encode(), dtype=np.uint8)
     tree[_GROUP] = xr.Dataset(
@@ -90,7 +92,7 @@ def reusable(
     """The fit saved at ``path``, if it answers this very request. Raises if a fit couldn't be saved there."""
     if not has_content(_writable(path)):
         return None
-    saved, priors = load(path), assign_priors(model.targets, stated)
+    saved, priors = load(path).basis, assign_priors(model.targets, stated)
     old = saved.model
     same = {
         "formula": replace(old.formula, text="", removed=()) == replace(model.formula, text="", removed=())
@@ -213,15 +215,18 @@ def _fit_from(tree: Any, version: int) -> Fit:
     upgrade_record(record, version)
     data = frame_from(arrays, record["frame"], pd.Index(arrays["index"]))
     layouts = [[tuple(map(tuple, product)) for product in layout] for layout in record["layouts"]]
-    design = build_design(parse_formula(record["formula"]), data, record["learned"], layouts)
+    family = replace(as_family(record["family"]["name"]), link=record["family"]["link"])
+    outcome = OUTCOMES[record["outcome"].pop("kind")](**record["outcome"])
+    design = build_design(
+        parse_formula(record["formula"]), data, family.thresholds(outcome), record["learned"], layouts
+    )
     incomplete = record["rows"].pop("incomplete")
     rows = RowsUsed(
         arrays["kept"],
         **record["rows"],
         incomplete=None if incomplete is None else frame_from(arrays, incomplete, prefix="dropped"),
     )
-    family = replace(as_family(record["family"]["name"]), link=record["family"]["link"])
-    model = Model(design, family, OUTCOMES[record["outcome"].pop("kind")](**record["outcome"]), data, rows)
+    model = Model(design, family, outcome, data, rows)
     upgrade_priors(record, version, model)
     stated = tuple(Prior(**fields) for fields in record["stated_priors"])
     priors = tuple(
@@ -241,4 +246,5 @@ def _fit_from(tree: Any, version: int) -> Fit:
         arrays["diagnostics"], index=saved["parameters"], columns=["Rhat", "Bulk_ESS", "Tail_ESS"]
     )
     diagnostics = judge(table, settings.chains, saved["sampler"], int(diverging.sum()), saved["doubt"])
-    return Fit(model, stated, priors, settings, draws, diverging, diagnostics)
+    fit = Fit(model, stated, priors, settings, draws, diverging, diagnostics)
+    return seen_as(fit, Event(**record["event"])) if record["event"] else fit

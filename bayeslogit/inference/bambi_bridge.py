@@ -10,6 +10,7 @@ import pandas as pd
 from bayeslogit import limits
 from bayeslogit.arrays import Bools, Floats
 from bayeslogit.errors import BayesLogitError
+from bayeslogit.families.links import OFFERED
 from bayeslogit.inference.run import Job
 from bayeslogit.model.centring import Centring
 from bayeslogit.model.model import Model
@@ -29,7 +30,8 @@ _IN_PYMC = {
     "gamma": ("Gamma", "alpha", "beta"),
     "flat": ("Flat",),
 }
-_RESERVED = ("p", "n", "offset", "trials", "exposure", "True", "False", "None", "chain", "draw")
+_THRESHOLD = "threshold"
+_RESERVED = (_THRESHOLD, "p", "n", "offset", "trials", "exposure", "True", "False", "None", "chain", "draw")
 
 
 class Bridge(NamedTuple):
@@ -47,18 +49,29 @@ def build_bridge(model: Model, priors: Sequence[Assignment]) -> Bridge:
     _refuse_what_bambi_lacks(model)
     design, predictors, named = model.design, model.predictors, by_name(priors)
     # bambi can centre the intercept itself, but only on the mean of rows.
-    bambi_centres = model.formula.centred and not np.ptp(model.people)
+    bambi_centres = model.formula.centred and not (np.ptp(model.people) or model.family.has_thresholds)
     centring = model.centring(p for p in priors if not (bambi_centres and p.target.is_centred_intercept))
     typed = [model.outcome.name, *(column.name for column in design.columns), *design.groupings]
     typed += [f"{term.effects[0]}_by_{term.grouping.name}" for term in design.groups]
     cleaned = (re.sub(r"\W", "_", name, flags=re.ASCII).strip("_") for name in typed)
     plain = iter(kept_apart((name if name[:1].isalpha() else f"x{name}" for name in cleaned), _RESERVED))
     outcome = next(plain)
-    frame: dict[str, Any] = {outcome: model.response.successes.astype(int)}
+    frame: dict[str, Any] = {
+        outcome: model.response.counts.astype(int) @ np.arange(len(model.outcome.categories))
+    }
     terms, stated, names = ["1" if model.formula.intercept else "0"], {}, {}
     own = {item.target.column: item for item in priors}
     for column, values in zip(design.columns, centring.centre(predictors.matrix.copy()), strict=True):
         name, item = next(plain), own[column.name]
+        if model.family.has_thresholds and not column.product:
+            frame[outcome] = pd.Categorical(
+                frame[outcome], range(len(model.outcome.categories)), ordered=True
+            )
+            stated[_THRESHOLD] = _rising_prior(
+                [p.distribution for p in priors if p.target.column == column.name]
+            )
+            names[_THRESHOLD] = _THRESHOLD
+            continue
         if column.product:
             frame[name] = values
             terms.append(name)
@@ -82,7 +95,9 @@ def build_bridge(model: Model, priors: Sequence[Assignment]) -> Bridge:
     built = bambi.Model(
         f"{f'p({outcome}, trials)' if model.formula.trials else outcome} ~ {' + '.join(terms)}",
         pd.DataFrame(frame),
-        family="binomial" if model.formula.trials else "bernoulli",
+        family="bernoulli"
+        if model.family.name == "binomial" and not model.formula.trials
+        else model.family.name,
         link=model.family.link,
         priors=stated,
         auto_scale=False,
@@ -95,6 +110,9 @@ def _refuse_what_bambi_lacks(model: Model) -> None:
     design = model.design
     cells = len(model.data) * sum(len(term.grouping) for term in design.groups)
     lacking = {
+        "the loglog link": model.family.link not in OFFERED,
+        "a category that nobody is in": model.family.has_thresholds
+        and not model.response.counts.any(axis=0).all(),
         "weights()": model.formula.weights is not None,
         **{f"{node.value}()": True for node in design.formula.special},
         "correlated group effects (write || for uncorrelated ones)": any(
@@ -136,6 +154,22 @@ def _prior(law: Distribution) -> Any:
     return bambi.Prior(f"Truncated{name}", dist=truncated, **arguments)
 
 
+def _rising_prior(laws: list[Distribution]) -> Any:
+    import bambi
+    import pymc
+
+    if len({law.name for law in laws}) > 1:
+        raise BayesLogitError("bambi can't give thresholds different kinds of prior. Use the default engine.")
+    name, *parameters = _IN_PYMC[laws[0].name]
+    arguments = dict(zip(parameters, np.array([law.parameters for law in laws], dtype=float).T, strict=True))
+    ordered, start = pymc.distributions.transforms.ordered, np.linspace(-1, 1, len(laws))
+
+    def rising(label: str, dims: Any = None, **_: object) -> Any:
+        return getattr(pymc, name)(label, **arguments, transform=ordered, initval=start, dims=dims)
+
+    return bambi.Prior(f"Ordered{name}", dist=rising, **arguments)
+
+
 def sample_with_bambi(model: Model, bridge: Bridge, job: Job, tune: int, shown: bool) -> tuple[Draws, Bools]:
     """Draws from PyMC's NUTS, and which of them diverged."""
     try:
@@ -165,7 +199,12 @@ def sample_with_bambi(model: Model, bridge: Bridge, job: Job, tune: int, shown: 
     def flat(name: str) -> Floats:
         return posterior[bridge.names[name]].to_numpy().reshape(job.total, -1)
 
-    values = [Values(np.hstack([flat(name) for name in part.scalars])) for part in model.design.parts]
+    values = [
+        Values(shaped=flat(_THRESHOLD))
+        if part.cut_count
+        else Values(np.hstack([flat(name) for name in part.scalars]))
+        for part in model.design.parts
+    ]
     effects = []
     for term in model.design.groups:
         present = pd.Index(posterior[posterior[bridge.names[term.name]].dims[-1]].to_numpy())

@@ -24,6 +24,7 @@ from bayeslogit.model.parts.group import GroupTerm
 from bayeslogit.model.parts.monotonic import Monotonic
 from bayeslogit.model.parts.part import Draws, Parameter, Part, Role
 from bayeslogit.model.parts.smooth import Smooth
+from bayeslogit.model.parts.thresholds import Thresholds
 from bayeslogit.model.people import read_people
 
 # The parts that each of the formula's special calls makes.
@@ -158,6 +159,7 @@ class Design:
 def build_design(
     formula: Formula,
     data: pd.DataFrame,
+    thresholds: int,
     learned: Learned | None = None,
     layouts: Sequence[Sequence[Product]] | None = None,
 ) -> Design:
@@ -173,7 +175,10 @@ def build_design(
         evaluate(node, data, workshop.learned, workshop.people)  # freezes any transform inside it
     columns, *varying = map(workshop.columns, layouts)
     workshop.taken += [column.name for column in columns]
-    parts: list[Part] = [Fixed(columns, formula.centred)]
+    if thresholds and not formula.centred:
+        raise BayesLogitError("The thresholds of cumulative() are its intercepts. Remove the '0 +' or '- 1'.")
+    parts: list[Part] = [Thresholds(columns[:1], thresholds)] if thresholds else []
+    parts += [Fixed(plain, formula.centred)] if (plain := columns[len(parts) :]) else []
     parts += [part for node in formula.special for part in _SPECIAL[node.value](node, workshop)]
     parts += GroupTerm.all_of(formula.groups, data, varying)
     names = Counter(item.name for part in parts for item in part.parameters)

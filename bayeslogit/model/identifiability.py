@@ -70,22 +70,27 @@ def separation(
     """
     from scipy.optimize import linprog
 
-    yes, no = response.events > 0, response.people > response.events
-    rows = np.concatenate([np.flatnonzero(yes), np.flatnonzero(no)])
-    signs = np.repeat([1.0, -1.0], [yes.sum(), no.sum()])
+    # Each outcome is above the threshold under it, and below the one over it.
+    rows, categories = np.nonzero(response.tallies > 0)
+    above, below = categories > 0, categories < response.counts.shape[1] - 1
+    rows, cuts = np.r_[rows[above], rows[below]], np.r_[categories[above] - 1, categories[below]]
+    signs, width, others = np.repeat([1.0, -1.0], [above.sum(), below.sum()]), len(matrix), cuts.max()
     sizes = np.maximum(np.maximum(matrix.max(axis=1), -matrix.min(axis=1)), 1e-300)
-    gain = matrix @ (yes.astype(float) - no) / sizes
-    free = np.ones(len(matrix))
-    bounds = np.column_stack(
-        [-free * (free if can_fall is None else can_fall), free * (free if can_rise is None else can_rise)]
+    gain = np.r_[matrix @ np.bincount(rows, signs, matrix.shape[1]) / sizes, np.bincount(cuts, signs)[1:]]
+    # The intercept moves the first threshold, and the others are free.
+    bounds = np.tile([-1.0, 1.0], (len(gain), 1))
+    bounds[:width] *= np.column_stack(
+        [np.ones(width) if way is None else way for way in (can_fall, can_rise)]
     )
     active = np.unique(np.linspace(0, len(rows) - 1, _ROWS_PER_ROUND + 4 * len(matrix)).astype(int))
     while True:
-        margins = (matrix[:, rows[active]] * signs[active]).T / sizes
+        own = cuts[active, None] == np.arange(1, others + 1)
+        margins = np.hstack([matrix[:, rows[active]].T / sizes, own]) * signs[active, None]
         direction = linprog(-gain, A_ub=-margins, b_ub=np.zeros(len(active)), bounds=bounds.tolist()).x
         if direction is None:
             return np.zeros(len(matrix), dtype=bool), rows[:0]
-        everyone = ((direction / sizes) @ matrix)[rows] * signs
+        direction, moves = direction[:width], np.r_[0, direction[width:]]
+        everyone = (((direction / sizes) @ matrix)[rows] + moves[cuts]) * signs
         refuting = np.setdiff1d(np.flatnonzero(everyone < -1e-9), active)
         if not len(refuting):
             return (np.abs(direction) > 1e-6) & (everyone.max() > 1e-6), rows[everyone > 1e-6]

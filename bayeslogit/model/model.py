@@ -15,6 +15,7 @@ from bayeslogit.data.levels import Levels
 from bayeslogit.errors import BayesLogitError, did_you_mean, listed
 from bayeslogit.families.choice import as_family
 from bayeslogit.families.family import Family, Outcome, Response
+from bayeslogit.families.ordered import Ordered
 from bayeslogit.families.yes_no import YesNo
 from bayeslogit.formula.formula import Formula, parse_formula
 from bayeslogit.model.centring import Centring, DefaultScales
@@ -80,10 +81,15 @@ class Model:
         """The parsed formula."""
         return self.design.formula
 
-    @property
     def yes_no(self) -> YesNo:
-        """The outcome, for work that needs a success."""
-        assert isinstance(self.outcome, YesNo)
+        """The outcome, for work that needs a success. An ordered one is refused."""
+        if not isinstance(self.outcome, YesNo):
+            assert isinstance(self.outcome, Ordered)
+            raise BayesLogitError(
+                f"This needs a yes/no outcome, and {self.outcome.name!r} has ordered categories. Say which "
+                "count "
+                f"as yes, as in event(fit, at_least={self.outcome.values[-1]!r}), and pass that."
+            )
         return self.outcome
 
     @cached_property
@@ -214,7 +220,7 @@ def build_model(
     clean, outcome, rows = read_data(parsed, frame, chosen, success, with_outcome)
     if with_outcome:
         read_response(parsed, outcome, clean)
-    model = Model(build_design(parsed, clean), chosen, outcome, clean, rows)
+    model = Model(build_design(parsed, clean, chosen.thresholds(outcome)), chosen, outcome, clean, rows)
     with one_blas_thread():
         refuse_redundant_columns(model.design, model.predictors.matrix)
     return model

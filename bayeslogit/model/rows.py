@@ -38,8 +38,10 @@ def read_data(
     _require_weights(formula, gaps)
 
     outcome = success if isinstance(success, Outcome) else Counted(formula.outcome)
-    if with_outcome and outcome is not success:
-        outcome = family.find_outcome(raw[formula.outcome], success, formula.trials is not None)
+    # Even without its values, an ordered outcome's categories say how many thresholds there are.
+    if (with_outcome or family.has_thresholds) and outcome is not success:
+        column = raw[formula.outcome] if with_outcome else take_column(frame, formula.outcome)
+        outcome = family.find_outcome(column, success, formula.trials is not None)
     roles = _roles(formula)
     columns = {name: column if kept.all() else column[kept] for name, column in raw.items()}
     clean = {name: _clean(columns[name], roles[name]) for name in names if name != formula.outcome}

@@ -1,5 +1,6 @@
 """Predictions as arrays of draws by rows, and as one summary for each row."""
 
+import math
 from collections.abc import Callable
 from typing import Any, Unpack
 
@@ -10,7 +11,8 @@ from bayeslogit import limits
 from bayeslogit.arrays import Floats
 from bayeslogit.data.frames import as_frame
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.fitting.fit import Fit
+from bayeslogit.families.ordered import Ordered
+from bayeslogit.fitting.fit import Fit, as_fit
 from bayeslogit.fitting.glm import GlmFit
 from bayeslogit.fitting.printout import estimate_columns, estimates
 from bayeslogit.model.people import read_trials
@@ -24,6 +26,8 @@ from bayeslogit.predictions.prediction import (
     warn_if_outside,
 )
 
+CATEGORY = ".category"
+
 type Quantity = Callable[[Prediction], Callable[[slice], Floats]]
 
 
@@ -33,15 +37,18 @@ def linear(prediction: Prediction) -> Callable[[slice], Floats]:
 
 
 def expected(prediction: Prediction) -> Callable[[slice], Floats]:
-    """The expected successes of a block of rows."""
+    """The expected successes of a block of rows, or the chance of each category: rows first, draws last."""
     family, cuts, trials = prediction.model.family, prediction.request.cuts, prediction.trials
     return lambda rows: family.expectation(prediction.eta(rows), cuts, trials[rows])
 
 
 def simulated(prediction: Prediction) -> Callable[[slice], Floats]:
-    """Simulated successes of a block of rows."""
-    trials = prediction.trials
-    return lambda rows: prediction.simulate(rows, trials)[0]
+    """Simulated outcomes of a block of rows: successes, or the number of a category."""
+    trials, (lowest, *others) = prediction.trials, prediction.model.outcome.numbers
+    steps = np.array(others) - lowest
+    return lambda rows: (
+        lowest * trials[rows, None] + np.einsum("c,crd->rd", steps, prediction.simulate(rows, trials))
+    )
 
 
 def _log_likelihood(prediction: Prediction) -> Callable[[slice], Floats]:
@@ -50,18 +57,28 @@ def _log_likelihood(prediction: Prediction) -> Callable[[slice], Floats]:
     return lambda rows: (constant[rows] - prediction.cost(rows, response.counts[rows])) * weights[rows]
 
 
+def categories_of(fit: Fit) -> pd.Categorical | None:
+    """Each category of an ordered outcome once; None for a yes/no outcome."""
+    outcome = fit.model.outcome
+    return (
+        outcome.levels.categorical(np.arange(len(outcome.values))) if isinstance(outcome, Ordered) else None
+    )
+
+
 def whole_array(quantity: Quantity, request: Request, newdata: Any) -> Floats:
-    """Rows by draws, all at once."""
+    """Rows by draws, with any categories between, all at once."""
     rows = len(request.fit.model.data if newdata is None else as_frame(newdata, "newdata"))
-    if rows * (draws := len(request.chosen)) > limits.ARRAY_CELLS:
+    levels = categories_of(request.fit) if quantity is expected else None
+    inner = () if levels is None else (len(levels),)
+    if (cells := rows * (draws := len(request.chosen)) * math.prod(inner)) > limits.ARRAY_CELLS:
         raise BayesLogitError(
-            f"{draws:,} draws by {rows:,} rows would take {rows * draws / 2**27:.1f} GiB, past the limit of "
+            f"{draws:,} draws by {rows:,} rows would take {cells / 2**27:.1f} GiB, past the limit of "
             f"{limits.ARRAY_CELLS:,} values. fitted(), predict(), average_epred_draws() and loo() summarise "
             "as they go; or set ndraws=."
         )
     prediction = request.on(newdata)
     work = quantity(prediction)
-    result = np.empty(prediction.shape, dtype=np.int64 if quantity is simulated else float)
+    result = np.empty((rows, *inner, draws), dtype=np.int64 if quantity is simulated else float)
     for _ in prediction.stream(lambda block: np.copyto(result[block], work(block), casting="unsafe")):
         pass
     return result
@@ -79,7 +96,7 @@ def posterior_epred(
 ) -> Floats:
     """Draws by rows of the probability of success; with ``trials()``, of the expected count.
 
-    Every function that predicts shares these arguments.
+    Under `cumulative` it is draws by rows by categories. Every function that predicts shares these arguments.
 
     Parameters
     ----------
@@ -99,7 +116,7 @@ def posterior_epred(
     (4000, 350)
     """
     request = Request(fit, re_formula, allow_new_levels, sample_new_levels, ndraws, seed)
-    return whole_array(expected, request, newdata).T
+    return np.moveaxis(whole_array(expected, request, newdata), -1, 0)
 
 
 def posterior_linpred(
@@ -127,7 +144,10 @@ def posterior_predict(
     ndraws: int | None = None,
     seed: int | None = None,
 ) -> Floats:
-    """Draws by rows of simulated outcomes: 1 for success, or a count. See `posterior_epred`."""
+    """Draws by rows of simulated outcomes: 1 for success, or a count. See `posterior_epred`.
+
+    An ordered category is given as its own whole number, or else as its place from 1.
+    """
     request = Request(fit, re_formula, allow_new_levels, sample_new_levels, ndraws, seed)
     return whole_array(simulated, request, newdata).T
 
@@ -152,7 +172,8 @@ def fitted(
 ) -> pd.DataFrame:
     """Estimate, Est.Error, Q2.5 and Q97.5 of `posterior_epred`, whose ``options`` it takes, for each row.
 
-    For a `glm` result the last two are ``CI2.5`` and ``CI97.5``, a confidence interval.
+    Under `cumulative` each row has one for each ``.category``. For a `glm` result the last two are ``CI2.5``
+    and ``CI97.5``, a confidence interval.
 
     >>> bl.fitted(fit, people.head(2)).shape
     (2, 4)
@@ -167,7 +188,16 @@ def fitted(
 def predict(
     fit: Fit, newdata: Any = None, *, width: float = 0.95, **options: Unpack[Options]
 ) -> pd.DataFrame:
-    """The same summary of `posterior_predict`. For the interval of a probability, use `fitted`."""
+    """The same summary of `posterior_predict`. For the interval of a probability, use `fitted`.
+
+    Under `cumulative` it is the chance of each category, in columns such as ``P(Y = 1)``.
+    """
+    if (levels := categories_of(as_fit(fit))) is not None:
+        means = fitted(fit, newdata, **options)["Estimate"]
+        rows = (fit.model.data if newdata is None else as_frame(newdata, "newdata")).index
+        return pd.DataFrame(
+            means.to_numpy().reshape(len(rows), -1), rows, [f"P(Y = {level})" for level in levels]
+        )
     return _row_summaries(simulated, Request(fit, **options), newdata, width)
 
 
@@ -175,7 +205,13 @@ def _row_summaries(quantity: Quantity, request: Request, newdata: Any, width: fl
     columns, prediction = estimate_columns(width), request.on(newdata)
     work = quantity(prediction)
     values = prediction.stacked(lambda rows: estimates(work(rows), width))
-    return pd.DataFrame(values, index=prediction.given.index, columns=columns)
+    index = prediction.given.index
+    if (levels := categories_of(request.fit)) is not None:
+        own = [index.get_level_values(place).repeat(len(levels)) for place in range(index.nlevels)]
+        index = pd.MultiIndex.from_arrays(
+            [*own, pd.CategoricalIndex(levels.take(np.tile(levels.codes, len(index))), name=CATEGORY)]
+        )
+    return pd.DataFrame(values.reshape(-1, len(columns)), index=index, columns=columns)
 
 
 def _fitted_by_glm(fit: GlmFit, newdata: Any, width: float) -> pd.DataFrame:

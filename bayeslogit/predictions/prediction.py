@@ -225,6 +225,7 @@ class Prediction:
 
     def probability(self, rows: slice | Ints) -> Floats:
         """The chance of success in some rows."""
+        self.model.yes_no()
         return self.model.family.curve.probability(self.eta(rows))
 
     def cost(self, rows: slice | Ints, counts: Floats) -> Floats:

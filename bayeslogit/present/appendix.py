@@ -18,6 +18,8 @@ from bayeslogit.phrases.labels import group_label
 from bayeslogit.present.equity import withheld_note
 from bayeslogit.words import capitalised, counted, joined, percent
 
+_SCALES = {"logit": "log-odds", "probit": "probit units", "cloglog": "log hazard", "loglog": "log-log units"}
+
 
 @dataclass(frozen=True)
 class Privacy:
@@ -52,6 +54,7 @@ class Privacy:
 
 def appendix(fit: Fit, verdict: Check | None, privacy: Privacy) -> dict[str, Any]:
     """What the template needs besides the sentence and the chart."""
+    shown, fit = fit, fit.basis
     model, design = fit.model, fit.model.design
     # A varying slope's spread is named after its column.
     products = {item.name: item.product for item in design.parameters if item.product}
@@ -114,9 +117,9 @@ def appendix(fit: Fit, verdict: Check | None, privacy: Privacy) -> dict[str, Any
         ]
     )
     return {
-        "data": _data(fit),
+        "data": _data(shown),
         "coefficients": coefficients,
-        "scale": {"logit": "log-odds", "probit": "probit units", "cloglog": "log hazard"}[model.family.link],
+        "scale": _SCALES[model.family.link] + f" of {model.outcome.phrase}" * model.family.has_thresholds,
         "other_priors": joined(others),
         "withheld": withheld_note(small, privacy.cells.min_n)
         or ("Coefficients that rest on very few people are withheld." if hidden else ""),
@@ -156,8 +159,8 @@ def _data(fit: Fit) -> list[tuple[str, str]]:
     groups = [f"{len(grouping):,} by {name}" for name, grouping in model.design.groupings.items()]
     return [
         ("Rows used", rows),
-        ("Outcome", f"{model.yes_no.definition}, in {events:,.0f} of {people:,.0f}{rate}"),
+        ("Outcome", f"{model.yes_no().definition}, in {events:,.0f} of {people:,.0f}{rate}"),
         *([("Groups", joined(groups))] if groups else []),
-        ("Model", f"{fit.formula} ({model.family.name}, {model.family.link} link)"),
+        ("Model", f"{fit.formula} ({fit.basis.family.name}, {fit.basis.family.link} link)"),
         ("Draws", f"{len(fit.draws):,}, with seed {fit.seed}"),
     ]

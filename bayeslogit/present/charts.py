@@ -1,91 +1,30 @@
-"""The charts that go to a manager."""
+"""Curves in words, ready to draw."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from bayeslogit.arguments import proportion
 from bayeslogit.arrays import Bools, Floats, mean_and_interval, median_and_interval, weighted_quantiles
 from bayeslogit.claims.gate import Doubt, Number, doubts_about, flaw_in, worst
 from bayeslogit.claims.subgroups import differing_subgroups
 from bayeslogit.data.frames import named_columns
-from bayeslogit.errors import BayesLogitError
-from bayeslogit.estimands.curves import Curves, find_curves
+from bayeslogit.estimands.curves import Curves
 from bayeslogit.fitting.fit import Fit
-from bayeslogit.fitting.glm import GlmFit
 from bayeslogit.model.people import SmallCells
-from bayeslogit.phrases.labels import setting_label, variable_label, whom
+from bayeslogit.phrases.labels import setting_label, variable_label
 from bayeslogit.phrases.settings import conditions_of
-from bayeslogit.predictions.prediction import Options, Request
-from bayeslogit.present.caveats import automatic_caveats, fit_caveats
-from bayeslogit.present.odds_ratios import odds_ratios
+from bayeslogit.present.caveats import automatic_caveats
 from bayeslogit.present.units import Units
-from bayeslogit.present.wording import INTERVAL, Wording, labels_by_column, prose, row_labels, sentence
+from bayeslogit.present.wording import INTERVAL, Wording, prose, row_labels, sentence
 from bayeslogit.words import amount, capitalised, joined, level_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-_MOST_ODDS_RATIOS = 200
-
-
-def plot_probability(
-    fit: Fit,
-    x: str,
-    *,
-    compare: str | None = None,
-    at: Mapping[str, Any] | None = None,
-    by: Any = None,
-    x_units: Any = None,
-    observed: bool = False,
-    newdata: Any = None,
-    width: float = 0.95,
-    outcome: str | None = None,
-    labels: Mapping[Any, str] | None = None,
-    period: str | None = None,
-    title: str | None = None,
-    ax: Axes | None = None,
-    **options: Unpack[Options],
-) -> Axes:
-    """The chance of success along ``x``, over its observed range, with a line for each level of ``compare``.
-
-    Lines fade where few people are, and the chart carries `headline`'s caveats. Where `headline` would
-    refuse, the chart says so.
-
-    Parameters
-    ----------
-    at, by, newdata, options
-        As in `average_epred_draws`, so the chart agrees with `headline`. ``at`` can also choose the values of
-        ``x`` and ``compare``, and ``by`` gives a line for each subgroup.
-    x_units
-        The raw column behind a standardised ``x``, for the axis.
-    observed
-        Add the observed rates, in bins of at least five people.
-    outcome, labels, period, title
-        Words, as in `headline`. Where two variables share a value, say whose label it is, as in
-        ``labels={"remote": {True: "remote staff"}}``.
-
-    Examples
-    --------
-    >>> bl.plot_probability(fit, "customer_rate", compare="performance").get_xlabel()
-    'Customer rate'
-    """
-    request, width = Request(fit, **options), proportion("width", width)
-    units = Units.of(fit.model, fit.model.predictor(x), x_units)
-    if observed and newdata is not None:
-        raise BayesLogitError(
-            "observed=True shows the fitted rows, so it can't go with newdata. Use calibration(fit, newdata)."
-        )
-    curves = find_curves(request, x, compare, at, by, newdata)
-    words = Wording(
-        fit.model, outcome, labels=labels_by_column(labels, named_values(curves), compare), period=period
-    )
-    return chart_of(curves, units, words, width, title, observed).draw(ax)
 
 
 def named_values(curves: Curves) -> dict[str, list[Any]]:
@@ -153,9 +92,9 @@ def chart_of(
         "ordered": len(subjects) == 1 and _is_ordered(curves.lines.iloc[:, 0]),
         "observed": _observed(curves, units, names, None if numeric else places) if observed else None,
         "solid": dict(zip(names, map(units.shown, curves.stretches), strict=True)) if numeric else {},
-        "log": numeric and _is_skewed(curves, units),
+        "log": numeric and is_skewed(curves, units),
     }
-    warning = _warning(population.request.fit)
+    warning = chart_warning(population.request.fit)
     if not warning and (
         doubt := worst(curve_doubts(curves, units, names, lambda *_: curves.peopled.ravel()))
     ):
@@ -180,8 +119,9 @@ def curve_doubts(
         else f"with {setting_label(model, x, value)}"
         for value in curves.values
     ]
+    event = f" of {model.outcome.phrase}" if population.request.fit.ordered else ""
     numbers = [
-        Number(f"the chance {place}{name and f' ({name})'}", "chance", draws)
+        Number(f"the chance{event} {place}{name and f' ({name})'}", "chance", draws)
         for name, line in zip(names, curves.draws, strict=True)
         for place, draws in zip(places, line, strict=True)
     ]
@@ -192,7 +132,8 @@ def curve_doubts(
     )
 
 
-def _warning(fit: Fit) -> str:
+def chart_warning(fit: Fit) -> str:
+    """What any chart from a flawed fit must say."""
     if fit.settings.prior_only:
         return "THIS SHOWS THE PRIOR ONLY, NOT THE DATA."
     if not fit.diagnostics.ok:
@@ -200,7 +141,7 @@ def _warning(fit: Fit) -> str:
     return flaw.warning if (flaw := flaw_in(fit)) else ""
 
 
-def _is_skewed(curves: Curves, units: Units) -> bool:
+def is_skewed(curves: Curves, units: Units) -> bool:
     """Whether nine people in ten would be squeezed into the first sixth of an even axis."""
     model = curves.population.model
     most = weighted_quantiles(model.data[curves.x].to_numpy(float), model.people, 0.9)
@@ -235,36 +176,3 @@ def _observed(curves: Curves, units: Units, names: list[str], places: Any) -> pd
                 )
                 rows.append((name, place, events[bins == code].sum() / size))
     return pd.DataFrame(rows, columns=["line", "x", "rate"]).astype({"rate": float})
-
-
-def plot_odds_ratios(
-    fit: Fit | GlmFit, per: Any = None, *, width: float = 0.95, ax: Axes | None = None
-) -> Axes:
-    """A forest plot of `odds_ratios`, on a log axis.
-
-    >>> bl.plot_odds_ratios(fit).get_xscale()
-    'log'
-    """
-    from bayeslogit.plots.forest import forest
-
-    table = odds_ratios(fit, per=per, width=width).dropna()
-    if table.empty:
-        raise BayesLogitError("This model has no odds ratios to draw. Use plot_probability() for a curve.")
-    rows = table.iloc[:, 1:4].set_axis(INTERVAL, axis=1)
-    rows["label"] = [
-        capitalised(term) + (f" ({note})" if note else "")
-        for term, note in zip(table["term"], table["note"], strict=True)
-    ]
-    kind, warning = ("confidence interval", "") if isinstance(fit, GlmFit) else ("interval", _warning(fit))
-    note = f"These multiply the odds, not the chance. Bars are the {level_name(width)} {kind}."
-    caveats = fit_caveats(fit.model) if isinstance(fit, Fit) else []
-    return forest(
-        rows,
-        ax,
-        title=f"Odds ratios for {fit.model.outcome.phrase}",
-        note=prose(sentence(whom(fit.model)), note, warning, *caveats),
-        xlabel="Odds ratio",
-        most=_MOST_ODDS_RATIOS,
-        scale="log",
-        marks={"No difference": 1},
-    )

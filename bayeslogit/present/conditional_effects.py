@@ -14,11 +14,16 @@ from bayeslogit.arrays import median_and_interval, weighted_quantiles, weighted_
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.estimands.curves import Curves, find_curves
 from bayeslogit.estimands.derived import DerivedError
+from bayeslogit.estimands.population import crossed
+from bayeslogit.estimands.shares import average_shares
+from bayeslogit.fitting.event import at_its_middle
 from bayeslogit.fitting.fit import Fit, as_fit
 from bayeslogit.model.model import Model
 from bayeslogit.phrases.labels import setting_label, variable_label
+from bayeslogit.predictions.posterior import CATEGORY, categories_of
 from bayeslogit.predictions.prediction import Request
 from bayeslogit.present.charts import chart_of
+from bayeslogit.present.stacked import stacked_chart, stacks_along
 from bayeslogit.present.units import Units
 from bayeslogit.present.wording import INTERVAL, Wording, beside, prose
 from bayeslogit.results import Result
@@ -34,9 +39,10 @@ class ConditionalEffects(Result):
 
     curves: dict[str, Curves]
     width: float
+    by_category: bool
 
     def __getitem__(self, effect: str) -> pd.DataFrame:
-        return _table(self.curves[effect], self.width)
+        return _table(self.curves[effect], self.width, self.by_category)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.curves)
@@ -47,11 +53,11 @@ class ConditionalEffects(Result):
         for name in [effect] if effect else list(self.curves)[: None if ax is None else 1]:
             curves = self.curves[name]
             model = curves.population.model
-            drawn.append(
-                chart_of(
-                    curves, Units.of(model, curves.x, None), Wording(model), self.width, medians=True
-                ).draw(ax)
-            )
+            units = Units.of(model, curves.x, None)
+            if self.by_category:
+                drawn.append(stacked_chart(curves, units, self.width, None, None, None, ax))
+            else:
+                drawn.append(chart_of(curves, units, Wording(model), self.width, medians=True).draw(ax))
         return drawn[0]
 
 
@@ -63,7 +69,8 @@ def conditional_effects(
     width: float = 0.95,
 ) -> ConditionalEffects:
     """Each predictor's curve as brms draws it: medians, with numbers at their mean, whole numbers in ``mo()``
-    at their rounded median, factors at their first level, and no group effects.
+    at their rounded median, factors at their first level, and no group effects. Under `cumulative` there is a
+    row for each ``.category``.
 
     ``effects`` are names or pairs such as ``"x:g"``; ``conditions`` sets other values. That one reference
     person may be unlike anybody, so prefer `plot_probability` for a manager.
@@ -86,7 +93,7 @@ def conditional_effects(
         raise BayesLogitError("conditional_effects() needs a predictor, or a pair such as 'x:g'.")
     usual = {name: _usual(model, name) for name in names}
     given = mapping("conditions", conditions, "{'tenure': 5}")
-    curves, skipped = {}, {}
+    curves, skipped, by_category = {}, {}, fit.family.has_thresholds
     for x, *other in wanted:
         at = {name: value for name, value in usual.items() if name not in (x, *other)} | given
         if other and other[0] not in at and not model.levels_of(model.predictor(other[0])):
@@ -97,12 +104,19 @@ def conditional_effects(
             at[other[0]] = np.unique(np.clip(around, column.min(), column.max()))
         name = ":".join([x, *other])
         try:
-            curves[name] = find_curves(Request(fit, "NA"), x, other[0] if other else None, at, None, None, 60)
+            request, compare = Request(at_its_middle(fit), "NA"), other[0] if other else None
+            curves[name] = (
+                stacks_along(request, x, compare, at, None, None)
+                if by_category
+                else find_curves(request, x, compare, at, None, None, 60)
+            )
         except DerivedError as error:
             skipped[name] = str(error)
     if not curves:
         raise BayesLogitError(next(iter(skipped.values())))
-    table = pd.concat({name: _table(found, width) for name, found in curves.items()}, names=["effect", None])
+    table = pd.concat(
+        {name: _table(found, width, by_category) for name, found in curves.items()}, names=["effect", None]
+    )
     held = [
         setting_label(model, name, value) if value != "mean" else f"average {variable_label(model, name)}"
         for name, value in usual.items()
@@ -121,6 +135,7 @@ def conditional_effects(
         table.reset_index("effect").reset_index(drop=True),
         curves,
         width,
+        by_category,
     )
 
 
@@ -135,6 +150,11 @@ def _usual(model: Model, name: str) -> Any:
     return levels.values[0] if levels else "mean"
 
 
-def _table(curves: Curves, width: float) -> pd.DataFrame:
-    summary = median_and_interval(curves.draws, width).reshape(-1, 3)
-    return beside(curves.population.grid, pd.DataFrame(summary, columns=INTERVAL), ["effect"])
+def _table(curves: Curves, width: float, by_category: bool) -> pd.DataFrame:
+    population = curves.population
+    draws, grid = average_shares(population, binned=True) if by_category else curves.draws, population.grid
+    if by_category:
+        grid = crossed(grid, pd.DataFrame({CATEGORY: categories_of(population.request.fit.basis)}))
+    return beside(
+        grid, pd.DataFrame(median_and_interval(draws, width).reshape(-1, 3), columns=INTERVAL), ["effect"]
+    )

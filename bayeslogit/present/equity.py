@@ -156,7 +156,7 @@ def impact_ratio(
         raise BayesLogitError(
             f"at takes one value for each variable, and not {variable!r}, which is being compared."
         )
-    wanted = _is_success(model.yes_no, favourable)
+    wanted = _is_success(model.yes_no(), favourable)
     everyone = raw_counts(model, [variable])
     groups = everyone[cells.enough(everyone["n"])]
     if not 2 <= len(groups) <= len(everyone) <= _MOST_GROUPS:

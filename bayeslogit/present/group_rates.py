@@ -122,7 +122,9 @@ def group_rates(
     )
     unit, withheld = group_label(grouping.factors[-1]), withheld_note(hidden, min_n)
     numbers = [Number(f"the rate for {unit} {index[row]}", "chance", rates[row]) for row in shown.tolist()]
-    doubts = doubts_about(fit, numbers, lambda other: average(population.under(other))[shown, 0])
+    doubts = doubts_about(
+        fit, numbers, lambda other: average(population.under(other))[shown, 0], grouping.factors
+    )
     if doubts and (force or len(doubts) == len(shown)):
         flaw += refuse_any(doubts, force)
     everyone["note"] = [str(doubts.get(row, "")) for row in range(len(shown))]

@@ -1,16 +1,31 @@
 """Coefficients as odds ratios, with their units and the conditions under which each holds."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from bayeslogit.arguments import proportion
+from bayeslogit.checks.misfit import misfit_of
+from bayeslogit.checks.remedies import assumption
 from bayeslogit.errors import BayesLogitError
+from bayeslogit.fitting.event import at_its_middle
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.fitting.glm import GlmFit, model_of
 from bayeslogit.phrases.contrasts import describe_coefficients
+from bayeslogit.phrases.labels import whom
+from bayeslogit.present.caveats import fit_caveats
+from bayeslogit.present.charts import chart_warning
+from bayeslogit.present.wording import INTERVAL, prose, sentence
 from bayeslogit.scales import apply_odds_ratio
+from bayeslogit.words import capitalised, joined, level_name
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_ODDS_RATIOS = 200
 
 
 def odds_ratios(
@@ -18,7 +33,8 @@ def odds_ratios(
 ) -> pd.DataFrame:
     """Each slope's odds ratio: the posterior median, with ``.lower`` and ``.upper``.
 
-    ``term`` says what is compared and ``note`` where that holds. For a `glm` result the ends are
+    ``term`` says what is compared and ``note`` where that holds. Under `cumulative` they are the odds of a
+    higher category, at every threshold. For a `glm` result the ends are
     ``ci_lower`` and ``ci_upper``, a confidence interval.
 
     Parameters
@@ -64,3 +80,45 @@ def odds_ratios(
         for name, values in (("probability", reached), ("points", 100 * (reached - baseline))):
             table[[name, *(f"{name}.{end.lstrip('.')}" for end in ends)]] = values
     return table.assign(note=[contrast.note for contrast in contrasts.values()])
+
+
+def plot_odds_ratios(
+    fit: Fit | GlmFit, per: Any = None, *, width: float = 0.95, ax: Axes | None = None
+) -> Axes:
+    """A forest plot of `odds_ratios`, on a log axis.
+
+    >>> bl.plot_odds_ratios(fit).get_xscale()
+    'log'
+    """
+    from bayeslogit.plots.forest import forest
+
+    table = odds_ratios(fit, per=per, width=width).dropna()
+    if table.empty:
+        raise BayesLogitError("This model has no odds ratios to draw. Use plot_probability() for a curve.")
+    rows = table.iloc[:, 1:4].set_axis(INTERVAL, axis=1)
+    rows["label"] = [
+        capitalised(term) + (f" ({note})" if note else "")
+        for term, note in zip(table["term"], table["note"], strict=True)
+    ]
+    kind, warning = (
+        ("confidence interval", "") if isinstance(fit, GlmFit) else ("interval", chart_warning(fit))
+    )
+    note = f"These multiply the odds, not the chance. Bars are the {level_name(width)} {kind}."
+    caveats = fit_caveats(at_its_middle(fit).model) if isinstance(fit, Fit) else []
+    if isinstance(fit, Fit) and not warning:
+        uneven = (
+            [assumption(fit.model, item) for item in misfit_of(fit).failures if item.kind == "thresholds"]
+            if fit.basis.family.has_thresholds
+            else []
+        )
+        warning = f"The model assumes {joined(uneven)}, and the data contradict that." if uneven else ""
+    return forest(
+        rows,
+        ax,
+        title=f"Odds ratios for {fit.model.outcome.phrase}",
+        note=prose(sentence(whom(fit.model)), note, warning, *caveats),
+        xlabel="Odds ratio",
+        most=_MOST_ODDS_RATIOS,
+        scale="log",
+        marks={"No difference": 1},
+    )

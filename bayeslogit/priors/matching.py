@@ -73,7 +73,7 @@ def assign_priors(targets: Sequence[Target], priors: Sequence[Prior]) -> tuple[A
     chosen: dict[Target, dict[int, Prior]] = {target: {} for target in targets}
     for stated in priors:
         for target in matches(stated, targets):
-            named = bool(stated.coef) or target.class_ == "Intercept"
+            named = bool(stated.coef) or (target.class_ == "Intercept" and not target.coef)
             rank = 2 * named + bool(stated.group)
             if rank in chosen[target]:
                 raise BayesLogitError(

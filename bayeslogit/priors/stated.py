@@ -26,7 +26,7 @@ class PriorClass:
 _WEAK = Distribution("student_t", (3, 0, 2.5))
 # In the order that tables list them.
 CLASSES = {
-    "Intercept": PriorClass(_WEAK, takes=()),
+    "Intercept": PriorClass(_WEAK),
     "b": PriorClass(),
     "sd": PriorClass(replace(_WEAK, low=0.0), takes=("coef", "group"), spread=True),
     "sds": PriorClass(replace(_WEAK, low=0.0), spread=True),
@@ -86,7 +86,8 @@ def prior(
         ``"b"`` (slopes), ``"Intercept"`` (the log-odds at average predictors), ``"sd"``, ``"cor"``,
         ``"sds"`` (how far an ``s()`` bends) or ``"simo"`` (the steps of ``mo()``).
     coef, group
-        Narrow the prior to one coefficient, or to one grouping factor. `get_prior` lists the names.
+        Narrow the prior to one coefficient or threshold, or to one grouping factor. `get_prior` lists the
+        names.
     lb, ub
         Lower and upper bounds.
 

@@ -6,7 +6,10 @@ import pandas as pd
 
 from bayeslogit.estimands.averaging import average
 from bayeslogit.estimands.population import gather_population
-from bayeslogit.fitting.fit import Fit
+from bayeslogit.estimands.shares import average_shares
+from bayeslogit.fitting.event import at_its_middle
+from bayeslogit.fitting.fit import Fit, as_fit
+from bayeslogit.predictions.posterior import CATEGORY, categories_of
 from bayeslogit.predictions.prediction import Options, Request
 from bayeslogit.tidy.draws import PREDICTORS, draw_numbers, long_frame, require_room
 
@@ -15,6 +18,8 @@ def average_epred_draws(
     fit: Fit, at: Any = None, by: Any = None, newdata: Any = None, **options: Unpack[Options]
 ) -> pd.DataFrame:
     """Tidy draws of the probability averaged over people, by weights and trials where there are any.
+
+    Under `cumulative` it is the probability of each ``.category``.
 
     Parameters
     ----------
@@ -34,10 +39,10 @@ def average_epred_draws(
     >>> bl.mean_qi(draws, ".epred")[".epred"].round(1).tolist()
     [0.2, 0.5]
     """
-    population = gather_population(Request(fit, **options), at, by, newdata)
-    request, grid = population.request, population.grid
-    require_room(len(grid), len(request.chosen), grid.shape[1])
-    values = average(population).reshape(len(grid), -1)
-    result = long_frame(grid, draw_numbers(fit, request.chosen), {".epred": values})
-    result.attrs[PREDICTORS] = list(grid.columns)
+    population = gather_population(Request(at_its_middle(as_fit(fit)), **options), at, by, newdata)
+    chosen, grid, categories = population.request.chosen, population.grid, categories_of(fit)
+    require_room(len(grid) * (1 if categories is None else len(categories)), len(chosen), grid.shape[1])
+    values = average(population) if categories is None else average_shares(population)
+    result = long_frame(grid, draw_numbers(fit, chosen), {".epred": values}, categories)
+    result.attrs[PREDICTORS] = [*grid.columns, *([] if categories is None else [CATEGORY])]
     return result

@@ -13,6 +13,7 @@ from bayeslogit.data.cleaning import as_factor
 from bayeslogit.data.levels import Levels
 from bayeslogit.errors import BayesLogitError, listed
 from bayeslogit.formula.expressions import OPERATORS
+from bayeslogit.predictions.posterior import CATEGORY
 from bayeslogit.tidy.draws import DRAW_COLUMNS, PREDICTORS, require_room
 from bayeslogit.tidy.long_groups import LongGroups, checked_frame, combinations
 
@@ -98,7 +99,7 @@ def _cells(frame: pd.DataFrame, value: str, by: str) -> tuple[LongGroups, pd.Dat
     if ".row" in frame.columns:
         # Stacked frames reuse row numbers, and then the other columns must do.
         with suppress(BayesLogitError):
-            groups = LongGroups.of(frame, [".row"])
+            groups = LongGroups.of(frame, [name for name in (".row", CATEGORY) if name in frame.columns])
             if by in (heads := groups.heads(skipping)).columns:
                 return groups, heads
     most = len(frame) / frame[".draw"].nunique()

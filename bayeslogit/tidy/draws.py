@@ -14,7 +14,15 @@ from bayeslogit.errors import BayesLogitError, did_you_mean, listed
 from bayeslogit.fitting.fit import Fit, as_fit
 from bayeslogit.fitting.inference_data import effects_by_grouping
 from bayeslogit.model.parts.part import Parameter
-from bayeslogit.predictions.posterior import Quantity, expected, linear, simulated, whole_array
+from bayeslogit.predictions.posterior import (
+    CATEGORY,
+    Quantity,
+    categories_of,
+    expected,
+    linear,
+    simulated,
+    whole_array,
+)
 from bayeslogit.predictions.prediction import Options, Request
 
 DRAW_COLUMNS = (".chain", ".iteration", ".draw")
@@ -39,16 +47,27 @@ def draw_numbers(fit: Fit, chosen: Ints) -> dict[str, Ints]:
     return dict(zip(DRAW_COLUMNS, (chain + 1, iteration + 1, chosen + 1), strict=True))
 
 
-def long_frame(rows: pd.DataFrame, numbers: Mapping[str, Any], values: Mapping[str, Floats]) -> pd.DataFrame:
-    """Each row repeated for each draw, with ``.row``. Each of ``values`` is rows by draws, and is kept."""
-    ours = [".row", *numbers, *values]
+def long_frame(
+    rows: pd.DataFrame,
+    numbers: Mapping[str, Any],
+    values: Mapping[str, Floats],
+    categories: pd.Categorical | None = None,
+) -> pd.DataFrame:
+    """Each row repeated for each draw, with ``.row``. Each of ``values`` is rows by draws, and is kept.
+
+    With ``categories`` they are rows by those by draws, and the frame gets ``.category``.
+    """
+    ours, each = (
+        [".row", *numbers, *values, *([] if categories is None else [CATEGORY])],
+        1 if categories is None else len(categories),
+    )
     if clash := [name for name in rows.columns if name in ours]:
         raise BayesLogitError(f"The frame already has a column called {listed(clash)}. Rename or drop it.")
     if rows.columns.has_duplicates:
         raise BayesLogitError(
             f"The frame has two columns called {listed(rows.columns[rows.columns.duplicated()])}. Rename one."
         )
-    count = len(numbers[".draw"])
+    count = len(numbers[".draw"]) * each
     columns = {
         name: column.to_numpy().repeat(count)
         if isinstance(column.dtype, np.dtype)
@@ -56,7 +75,9 @@ def long_frame(rows: pd.DataFrame, numbers: Mapping[str, Any], values: Mapping[s
         for name, column in rows.items()
     }
     columns[".row"] = np.repeat(np.arange(1, len(rows) + 1), count)
-    columns |= {name: np.tile(column, len(rows)) for name, column in numbers.items()}
+    columns |= {name: np.tile(column, len(rows) * each) for name, column in numbers.items()}
+    if categories is not None:
+        columns[CATEGORY] = categories.take(np.tile(categories.codes.repeat(count // each), len(rows)))
     return pd.DataFrame(columns | {name: array.ravel() for name, array in values.items()}, copy=False)
 
 
@@ -64,11 +85,20 @@ def _add(quantity: Quantity, newdata: Any, fit: Fit, value: str, options: Option
     if isinstance(newdata, Fit):
         raise BayesLogitError("The data comes first, as in tidybayes: add_epred_draws(newdata, fit).")
     request, frame = Request(fit, **options), as_frame(newdata, "newdata")
-    require_room(len(frame), len(request.chosen), frame.shape[1])
-    result = long_frame(
-        frame, draw_numbers(fit, request.chosen), {value: whole_array(quantity, request, frame)}
+    levels = categories_of(fit)
+    categories = levels if quantity is expected else None
+    require_room(
+        len(frame) * (1 if categories is None else len(categories)), len(request.chosen), frame.shape[1]
     )
-    result.attrs[PREDICTORS] = [*request.columns(frame), *fit.model.formula.counts]
+    values = {value: whole_array(quantity, request, frame)}
+    result = long_frame(frame, draw_numbers(fit, request.chosen), values, categories)
+    if quantity is simulated and levels is not None and levels.categories.dtype.kind != "i":
+        result[value] = levels.take(result[value].to_numpy() - 1)
+    result.attrs[PREDICTORS] = [
+        *request.columns(frame),
+        *fit.model.formula.counts,
+        *([] if categories is None else [CATEGORY]),
+    ]
     return result
 
 
@@ -77,7 +107,7 @@ def add_epred_draws(
 ) -> pd.DataFrame:
     """The input columns with ``.row``, ``.chain``, ``.iteration``, ``.draw`` and ``.epred``.
 
-    ``options`` are those of `posterior_epred`.
+    Under `cumulative` there is a ``.category`` too. ``options`` are those of `posterior_epred`.
 
     >>> grid = bl.expand_grid(customer_rate=[3.6], performance=[4, 2])
     >>> bl.add_epred_draws(grid, fit).shape

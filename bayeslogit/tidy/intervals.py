@@ -9,6 +9,7 @@ import pandas as pd
 from bayeslogit.arguments import as_list, proportion
 from bayeslogit.arrays import Floats, sorted_quantiles
 from bayeslogit.errors import BayesLogitError
+from bayeslogit.predictions.posterior import CATEGORY
 from bayeslogit.tidy.draws import DRAW_COLUMNS
 from bayeslogit.tidy.long_groups import LongGroups, checked_frame
 
@@ -19,8 +20,9 @@ type Widths = float | Sequence[float]
 def mean_qi(draws: Any, value: Names, *, by: Names | None = None, width: Widths = 0.95) -> pd.DataFrame:
     """The mean and a central interval of ``value``, in each group.
 
-    Groups are ``by`` if given, else ``.row``, and columns that are constant within a group come along.
-    ``width`` may be a list. With several values, the ends are ``a.lower``, ``a.upper`` and so on.
+    Groups are ``by`` if given, else ``.row``, with any ``.category``. Columns that are constant within a
+    group come along. ``width`` may be a list. With several values, the ends are ``a.lower``, ``a.upper`` and
+    so on.
 
     >>> draws = bl.add_epred_draws(bl.expand_grid(customer_rate=[3.6], performance=[4, 2]), fit)
     >>> bl.mean_qi(draws, ".epred").columns.tolist()[2:]
@@ -46,8 +48,9 @@ def _point_interval(
     if not widths:
         raise BayesLogitError("width needs at least one value, such as 0.95.")
     frame = checked_frame(draws, names, as_list(by))
+    keys = as_list(by) if by is not None else [name for name in [".row"] if name in frame.columns]
     groups = LongGroups.of(
-        frame, as_list(by) if by is not None else [name for name in [".row"] if name in frame.columns]
+        frame, [*keys, *([CATEGORY] if CATEGORY in frame.columns and CATEGORY not in keys else [])]
     )
     heads = groups.heads(skipping=[*names, *(name for name in DRAW_COLUMNS if name not in as_list(by))])
     tables: list[dict[str, Any]] = [{} for _ in widths]
