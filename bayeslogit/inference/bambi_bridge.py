@@ -1,6 +1,7 @@
 """The same model as a ``bambi.Model``, and draws from bambi's own ``fit``."""
 
 import re
+import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -92,17 +93,19 @@ def build_bridge(model: Model, priors: Sequence[Assignment]) -> Bridge:
         terms.append("offset(exposure)")
     if model.formula.trials:
         frame["trials"] = model.response.trials.astype(int)
-    built = bambi.Model(
-        f"{f'p({outcome}, trials)' if model.formula.trials else outcome} ~ {' + '.join(terms)}",
-        pd.DataFrame(frame),
-        family="bernoulli"
-        if model.family.name == "binomial" and not model.formula.trials
-        else model.family.name,
-        link=model.family.link,
-        priors=stated,
-        auto_scale=False,
-        center_predictors=bambi_centres,
-    )
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The intercept is omitted in ordinal families")
+        built = bambi.Model(
+            f"{f'p({outcome}, trials)' if model.formula.trials else outcome} ~ {' + '.join(terms)}",
+            pd.DataFrame(frame),
+            family="bernoulli"
+            if model.family.name == "binomial" and not model.formula.trials
+            else model.family.name,
+            link=model.family.link,
+            priors=stated,
+            auto_scale=False,
+            center_predictors=bambi_centres,
+        )
     return Bridge(built, names, centring)
 
 

@@ -32,7 +32,6 @@ def stacked_bars(
     *,
     title: str,
     note: str,
-    subject: str,
 ) -> Axes:
     """``edges`` is bars by thresholds by three: the share at or below each, and its interval."""
     ax, y = (
@@ -64,10 +63,10 @@ def stacked_bars(
     ax.hlines(heights.ravel(), edges[:, :, 1].ravel(), edges[:, :, 2].ravel(), color="#e69f00", linewidth=1.8)
     canvas.name_ticks(ax.yaxis, labels, 36)
     canvas.percent_axis(ax.xaxis)
-    ax.set(xlim=(0, 1), ylim=(len(labels) - 0.5, -0.5), xlabel="Share of people")
+    ax.set(xlim=(0, 1), ylim=(len(labels) - 0.5, -0.5), xlabel="Chance of each category")
     indent = max(min(max(map(len, labels)), 36) - 8, 0) / 85
     canvas.caption(ax, title, note, indent)
-    canvas.legend(ax, entries, subject, indent)
+    canvas.legend(ax, entries, indent=indent)
     return ax
 
 
@@ -81,7 +80,6 @@ def stacked_areas(
     *,
     title: str,
     note: str,
-    subject: str,
     xlabel: str,
     log: bool,
 ) -> Axes:
@@ -105,12 +103,12 @@ def stacked_areas(
         linewidth=0,
         zorder=3,
     )
-    ax.set(xlim=(x.min(), x.max()), ylim=(0, 1), ylabel="Share of people")
+    ax.set(xlim=(x.min(), x.max()), ylim=(0, 1), ylabel="Chance of each category")
     if log:
         canvas.log_axis(ax)
     ax.set_xlabel(xlabel + " (each step multiplies)" * log)
     canvas.number_axis(ax.xaxis)
     canvas.percent_axis(ax.yaxis)
     canvas.caption(ax, title, note)
-    canvas.legend(ax, entries, subject)
+    canvas.legend(ax, entries)
     return ax

@@ -102,7 +102,6 @@ def stacked_chart(
             ax,
             title=title,
             note=note,
-            subject=subject,
             xlabel=capitalised(units.label),
             log=is_skewed(curves, units),
         )
@@ -129,5 +128,4 @@ def stacked_chart(
         ax,
         title=title,
         note=note,
-        subject=subject,
     )
