@@ -30,6 +30,7 @@ studies: $(VENV)/installed
 	$(BIN)/python -m benchmarks.gates 150
 	$(BIN)/python -m benchmarks.check_rates
 	$(BIN)/python -m benchmarks.claims
+	$(BIN)/python -m benchmarks.ratings
 	$(BIN)/python -m benchmarks.refusals
 	$(BIN)/python -m benchmarks.spans
 

@@ -54,7 +54,8 @@ def mixed():
         }
     )
     chance = bl.plogis(-0.6 + 0.8 * frame.x + 0.7 * (frame.f == "b") + rng.normal(0, 0.7, 16)[frame.g])
-    return frame.assign(y=(rng.random(n) < chance).astype(int), s=rng.binomial(frame.w, chance))
+    frame = frame.assign(y=(rng.random(n) < chance).astype(int), s=rng.binomial(frame.w, chance))
+    return frame.assign(r=np.digitize(bl.qlogis(chance) + rng.logistic(size=n), [-1.5, 0, 1.5]))
 
 
 @pytest.fixture(autouse=True)

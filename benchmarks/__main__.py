@@ -1,6 +1,6 @@
 """Every speed figure, each from a fresh process, as Markdown tables.
 
-python -m benchmarks [main] [large] [start] [after] [wide] [r]
+python -m benchmarks [main] [large] [start] [after] [wide] [ordered] [r]
 
 With no argument it runs them all; "r" needs Rscript on the path. Only ratios within one run count.
 """
@@ -14,7 +14,7 @@ from functools import cache
 import numpy as np
 
 from benchmarks.fits import timed
-from benchmarks.workloads import LARGE, TARGETS, WIDE
+from benchmarks.workloads import LARGE, ORDERED_AND_SMOOTH, TARGETS, WIDE
 
 SCRIPT = """
 import bayeslogit as bl
@@ -206,6 +206,7 @@ SECTIONS = {
     "start": start,
     "after": after,
     "wide": lambda: against_bambi(WIDE),
+    "ordered": lambda: against_bambi(ORDERED_AND_SMOOTH),
     "r": against_r,
 }
 

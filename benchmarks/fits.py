@@ -31,7 +31,14 @@ def our_fit(workload, seed=0):
 
     priors = [bl.prior("normal(0, 1.5)", class_="Intercept"), bl.prior("normal(0, 1)")]
     priors += [bl.prior("exponential(1)", class_="sd")] * ("|" in workload.formula)
-    return bl.brm(workload.formula, workload.data, bl.bernoulli(workload.link), priors, seed=seed, refresh=0)
+    return bl.brm(
+        workload.formula,
+        workload.data,
+        getattr(bl, workload.family)(workload.link),
+        priors,
+        seed=seed,
+        refresh=0,
+    )
 
 
 def bayeslogit(name, workload):
@@ -42,7 +49,7 @@ def bayeslogit(name, workload):
     for seed in range(1 if name in LARGE else 4):
         seconds, fit = timed(lambda seed=seed: our_fit(workload, seed))
         table = fit.diagnostics.table
-        ess = table[~table.index.str.startswith(("r_", "simo_"))][["Bulk_ESS", "Tail_ESS"]].min().min()
+        ess = table[~table.index.str.startswith(("r_", "simo_", "s_"))][["Bulk_ESS", "Tail_ESS"]].min().min()
         runs.append(
             {"seconds": seconds, "ess": ess, "sampler": fit.diagnostics.sampler, "ok": fit.diagnostics.ok}
         )
@@ -67,17 +74,21 @@ def bambi(name, workload):
     import bambi as bmb
     from arviz_stats.base import array_stats
 
-    if "mo(" in workload.formula:
+    if "mo(" in workload.formula or " s(" in workload.formula:
         return None
     priors = {
         "Intercept": bmb.Prior("Normal", mu=0, sigma=1.5),
         "common": bmb.Prior("Normal", mu=0, sigma=1),
         "group_specific": bmb.Prior("Normal", mu=0, sigma=bmb.Prior("Exponential", lam=1)),
     }
+    if workload.family == "cumulative":
+        start = np.linspace(-1, 1, workload.data["y"].nunique() - 1)
+        priors["threshold"] = bmb.Prior("Normal", mu=0, sigma=1.5, transform="ordered", initval=start)
+        del priors["Intercept"]
     model = bmb.Model(
         workload.formula,
         workload.data,
-        family="bernoulli",
+        family=workload.family,
         link=workload.link,
         priors=priors,
         auto_scale=False,

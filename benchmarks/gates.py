@@ -84,7 +84,7 @@ if __name__ == "__main__":
         truth = slope_quantiles(data, intercept_prior, slope_prior)
         priors = [bl.prior(str(intercept_prior), class_="Intercept"), bl.prior(str(slope_prior))]
         for sampler, found in errors.items():
-            sample = sample_with([sampler], "y ~ x", data, priors, seed)
+            _, sample = sample_with([sampler], "y ~ x", data, priors, seed)
             if sample and sample.diagnostics.ok:
                 found.append(worst_error(sample.draws.values["b_x"], truth))
                 if found[-1] > 4:

@@ -1,5 +1,6 @@
 """Every function that takes a fit, on every kind of model, without side effects."""
 
+import inspect
 import random
 import warnings
 
@@ -16,6 +17,8 @@ MODELS = {
     "weights": ("y | weights(w / 2) ~ x * h + mo(k)", bl.bernoulli()),
     "slopes and nesting": ("y ~ x + h + group_mean(x, g) + (1 + h | g) + (1 | g:f)", bl.bernoulli()),
     "no centring": ("y ~ 0 + Intercept + bs(x, df = 3) + h", bl.bernoulli("cloglog")),
+    "smooths": ("s | trials(w) ~ h + s(x, by = h, k = 5) + (1 | g)", bl.binomial()),
+    "an event": ("r ~ s(x) + h + mo(k) + (1 | g)", bl.cumulative("cloglog")),
 }
 
 
@@ -23,6 +26,7 @@ MODELS = {
 def test_each_result_has_a_table_a_sentence_and_a_plot(mixed, name):
     (formula, family), data = MODELS[name], mixed.copy()
     fit = bl.brm(formula, data, family, seed=1, refresh=0)
+    fit = bl.event(fit, at_least=2) if name == "an event" else fit
     bl.pp_check(fit).plot()  # lets pyplot pick its backend
     before = (
         dict(matplotlib.rcParams),
@@ -65,3 +69,46 @@ def test_each_result_has_a_table_a_sentence_and_a_plot(mixed, name):
         np.random.get_state()[1].tolist(),
     )
     pd.testing.assert_frame_equal(data, mixed)
+
+
+ON_ORDERED = {
+    "add_epred_draws": lambda fit: bl.add_epred_draws(fit.data.head(2), fit),
+    "add_linpred_draws": lambda fit: bl.add_linpred_draws(fit.data.head(2), fit),
+    "add_predicted_draws": lambda fit: bl.add_predicted_draws(fit.data.head(2), fit),
+    "event": lambda fit: bl.event(fit, 2),
+    "gather_draws": lambda fit: bl.gather_draws(fit, "b_Intercept[k]"),
+    "hypothesis": lambda fit: bl.hypothesis(fit, "Intercept[2] > Intercept[1]"),
+    "kfold": lambda fit: bl.kfold(fit, 2),
+    "plot_probability": lambda fit: bl.plot_probability(fit, "x", compare="h"),
+    "prior_sensitivity": lambda fit: bl.prior_sensitivity(fit, scales=[2]),
+    "save": lambda fit: bl.save(fit, "fit.nc"),
+    "spread_draws": lambda fit: bl.spread_draws(fit, "b_Intercept[k]"),
+}
+NEEDS_AN_EVENT = {
+    "bayes_R2": (),
+    "calibration": (),
+    "classification": (),
+    "crossover": ("x",),
+    "factor_swings": (),
+    "group_rates": ("g",),
+    "headline": ("h", "u", "v"),
+    "impact_ratio": ("h",),
+    "plot_gap": ("h", "u", "v"),
+    "predict_count": (),
+    "report": ("h", "u", "v"),
+}
+
+
+def test_every_function_of_a_fit_takes_an_ordered_one_or_points_to_event(mixed, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    fit = bl.brm("r ~ x + h + f + (1 | g)", mixed, bl.cumulative(), seed=1, refresh=0)
+    functions = [name for name in bl.__all__ if inspect.isfunction(getattr(bl, name))]
+    takers = [name for name in functions if "fit" in inspect.signature(getattr(bl, name)).parameters]
+    assert {*NEEDS_AN_EVENT, *ON_ORDERED} < set(takers)
+    for name in takers:
+        function = getattr(bl, name)
+        if name in NEEDS_AN_EVENT:
+            with pytest.raises(bl.BayesLogitError, match=r"event\(fit, at_least=3\)"):
+                function(fit, *NEEDS_AN_EVENT[name], **{"favourable": 3} if name == "impact_ratio" else {})
+        else:
+            assert "nan" not in str(ON_ORDERED.get(name, function)(fit)).split()

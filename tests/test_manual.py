@@ -18,6 +18,7 @@ PRINTS = {
     "adding_sales": r"Adding scale\(sales\) earns its place",
     "why_logistic": r"-0\.685",
     "managers": r"The true gap is 21 points",
+    "raters": r"clearly above that .* clearly below that",
     "equity_audit": r"not a legal verdict",
     "coffee_stock": r"rises past 25%",
 }

@@ -1,12 +1,16 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import bayeslogit as bl
 from tests.references import REFERENCES, assert_agrees, reference_fit
 
 OTHER_ENGINES = [
-    *((name, "nuts") for name in ("promotion", "separation", "cbpp_trials", "promotion_monotonic")),
-    *((name, "pymc") for name in ("promotion_sales_raw", "cbpp_trials")),
+    *(
+        (name, "nuts")
+        for name in ("promotion", "separation", "cbpp_trials", "promotion_monotonic", "wine_raters")
+    ),
+    *((name, "pymc") for name in ("promotion_sales_raw", "cbpp_trials", "ratings")),
 ]
 
 
@@ -15,12 +19,16 @@ def test_posterior_agrees_with_brms(name, engine):
     fit, spec = reference_fit(name, engine), REFERENCES[name]
     draws, slack = bl.as_draws_df(fit), 2 if name == "separation" else 1
     assert bl.nobs(fit) == spec["rows_used"]
+    assert engine != "auto" or (fit.diagnostics.sampler != "NUTS" and not fit.diagnostics.divergences)
     for parameter, expected in spec["parameters"].items():
         assert_agrees(
-            draws[parameter], expected, slack, 400 if parameter.startswith(("sd_", "cor_", "simo_")) else 1000
+            draws[parameter],
+            expected,
+            slack,
+            400 if parameter.startswith(("sd_", "sds_", "cor_", "simo_")) else 1000,
         )
-    means = bl.fitted(fit).head(3)
-    for (_, row), expected in zip(means.iterrows(), spec["epred_first_rows"], strict=True):
+    first = np.ravel(spec["epred_first_rows"])
+    for (_, row), expected in zip(bl.fitted(fit).head(len(first)).iterrows(), first, strict=True):
         assert abs(row["Estimate"] - expected["mean"]) < 4 * np.hypot(
             expected["sd"] / 1000**0.5, expected["mcse_mean"]
         )
@@ -34,6 +42,14 @@ def test_loo_agrees_with_brms(name):
     assert found.elpd_loo == pytest.approx(expected["elpd_loo"], abs=1)
     assert found.p_loo == pytest.approx(expected["p_loo"], abs=1)
     assert found.se == pytest.approx(expected["se"], rel=0.05)
+
+
+@pytest.mark.parametrize("name", [name for name, spec in REFERENCES.items() if "grid" in spec])
+def test_curves_agree_with_brms(name):
+    found = bl.fitted(reference_fit(name), pd.DataFrame(REFERENCES[name]["grid"]))
+    expected = pd.DataFrame(REFERENCES[name]["epred_grid"])
+    assert ((found["Estimate"] - expected["mean"]).abs() < expected["sd"] / 4).all()
+    assert (found["Est.Error"] / expected["sd"]).between(0.8, 1.2).all()
 
 
 def test_promotion_quantities_agree_with_brms():

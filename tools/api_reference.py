@@ -19,8 +19,8 @@ SECTIONS = {
 HEAD = """# API reference
 
 Built from the docstrings by `make docs`. In the examples, `people` is `bl.datasets.salespeople().dropna()`,
-`fit` is `brm`'s example, `multilevel` is a fit of the simulated workforce with `(1 | manager_id)`, and
-`folder` is any `Path`.
+`fit` is `brm`'s example, `multilevel` is a fit of the simulated workforce with `(1 | manager_id)`,
+`ratings` is a `cumulative` one of its `performance`, and `folder` is any `Path`.
 """
 
 

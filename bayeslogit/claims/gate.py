@@ -118,7 +118,8 @@ def doubts_about(
     """The numbers that the model can't carry, by position.
 
     ``again`` gives their draws, numbers by draws, under another fit. ``about`` are the columns that the claim
-    is about. ``counts_only_if`` takes the means before and after, and says which numbers are really claimed.
+    is about. ``counts_only_if`` takes their draws before and after, and says which numbers are really
+    claimed.
     """
     if fit.settings.prior_only or not fit.diagnostics.ok:
         return {}
@@ -136,7 +137,7 @@ def doubts_about(
         return dict.fromkeys(range(len(numbers)), Doubt(fact, "Keep to values like those in the data"))
     failing = _failing(numbers, before, after)
     if counts_only_if:
-        failing &= counts_only_if(before.mean(axis=1), after.mean(axis=1))
+        failing &= counts_only_if(before, after)
     if not failing.any():
         return {}
     causes = _causes(relaxation, about, again, before)

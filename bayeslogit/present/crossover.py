@@ -30,6 +30,8 @@ from bayeslogit.words import amount, amount_within, joined, level_name, share
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_LESS_SURE = 0.2
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Crossover(Result):
@@ -153,8 +155,9 @@ def crossover(
         owners += [index] * len(found)
 
     def is_claimed(before: Floats, after: Floats) -> Bools:
-        # The sentence says where the chance passes, and so which side it is on wherever people are.
-        return nearest.ravel() | (((before > probability) != (after > probability)) & curves.peopled.ravel())
+        # The sentence says where the chance passes, and so how sure its side is wherever people are.
+        was, now = ((draws > probability).mean(axis=1) for draws in (before, after))
+        return nearest.ravel() | ((np.abs(now - was) > _LESS_SURE) & curves.peopled.ravel())
 
     flaw += refuse_any(curve_doubts(curves, units, row_labels(curves.lines, words), is_claimed), force)
     table = beside(

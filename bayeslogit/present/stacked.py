@@ -16,7 +16,7 @@ from bayeslogit.estimands.averaging import average
 from bayeslogit.estimands.curves import Curves, few_values, find_curves
 from bayeslogit.estimands.shares import at_thresholds
 from bayeslogit.families.ordered import Ordered
-from bayeslogit.phrases.labels import group_label, setting_label, variable_label
+from bayeslogit.phrases.labels import group_label, setting_label, value_label, variable_label
 from bayeslogit.phrases.settings import conditions_of
 from bayeslogit.predictions.prediction import Request
 from bayeslogit.present.caveats import automatic_caveats
@@ -91,7 +91,10 @@ def stacked_chart(
         title
         or f"{subject} by {joined([along, *(variable_label(model, name) for name in curves.lines.columns)])}"
     )
-    categories = [words.level(scale.name, value) for value in scale.values]
+    categories = [
+        words.name_of(scale.name, value) or f"{subject} " * scale.is_numeric + value_label(value)
+        for value in scale.values
+    ]
     if areas:
         order = np.argsort(curves.values)
         return stacked_areas(

@@ -23,7 +23,7 @@ def refusal(ask):
 @pytest.mark.parametrize(
     ("scenario", "term"),
     [
-        (claims.curve, r"bs\(.*tenure"),
+        (claims.curve, r"s\(.*tenure"),
         (claims.interaction, "gender:dept"),
         (claims.mix, r"group_mean\(gender, team\)"),
         (claims.weights, "weights"),

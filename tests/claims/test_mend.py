@@ -16,10 +16,11 @@ def data():
 @pytest.mark.parametrize(
     ("right", "truth", "mended"),
     [
-        ("x", "0.5 * x**2", "bs(x, df = 5)"),
-        ("scale(x) * gender", "0.5 * x**2", "bs(x, df = 5) + gender + bs(x, df = 5):gender"),
-        ("pay", "log(pay) - 10", "bs(log(pay + 1000), df = 5)"),
-        ("grade", "1.0 * (grade == 2)", "poly(grade, 3)"),
+        ("x", "0.5 * x**2", "s(x)"),
+        ("scale(x) * gender", "0.5 * x**2", "s(x) + gender + scale(x):gender"),
+        ("x * gender", "0.7 * x**2 * woman", "s(x, by = gender) + gender"),
+        ("pay", "log(pay) - 10", "s(log(pay + 1000))"),
+        ("grade", "1.0 * (grade == 2)", "s(grade, k = 4)"),
         ("mo(grade)", "1.0 * (grade == 2)", "factor(grade)"),
         ("gender + year", "0.3 * woman * (year - 2020)", "gender + year + gender:year"),
         (
@@ -27,7 +28,7 @@ def data():
             "1.5 * woman * (grade == 2)",
             "gender + factor(grade) + gender:factor(grade)",
         ),
-        ("x + offset(grade / 10)", "0.5 * x**2 + grade / 10", "bs(x, df = 5) + offset(grade/10)"),
+        ("x + offset(grade / 10)", "0.5 * x**2 + grade / 10", "s(x) + offset(grade/10)"),
     ],
 )
 def test_it_adds_the_term_that_made_the_data(data, right, truth, mended, capsys):
@@ -77,6 +78,6 @@ def test_it_stops_at_max_terms_and_keeps_the_rest_of_a_loaded_fit(data, tmp_path
     )
     fit = bl.load(tmp_path / "fit.nc")
     once = bl.mend(fit, max_terms=1, refresh=0)
-    assert once.formula.count("bs(") == 1 and "stopped at max_terms" in capsys.readouterr().out
+    assert once.formula.count("s(") == 1 and "stopped at max_terms" in capsys.readouterr().out
     text = bl.headline(bl.mend(once, refresh=0), "x", 1, 0).text
     assert "2,250 of 2,500" in text and "Left" in text and once.family == fit.family

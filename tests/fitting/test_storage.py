@@ -191,3 +191,9 @@ def test_overwriting_keeps_who_can_read(fit, tmp_path):
     path.chmod(0o640)
     bl.save(fit, path)
     assert (path.stat().st_gid, path.stat().st_mode & 0o777) == (group, 0o640)
+
+
+def test_the_version_3_file_still_opens():
+    fit, expected = bl.load(DATA / "fit_v3.nc"), json.loads((DATA / "fit_v3_expected.json").read_text())
+    assert bl.fitted(fit)["Estimate"].tolist() == pytest.approx(expected["fitted"], rel=1e-9)
+    assert bl.predict(fit.ordered).mean().to_dict() == pytest.approx(expected["shares"], rel=1e-9)

@@ -24,6 +24,10 @@ MODELS = {
         bl.bernoulli(),
         [bl.prior("lkj(2)", "cor")],
     ),
+    "smooths and groups": ("y ~ h + s(z, by = h) + s(x, k = 5) + (1 + x | g)", bl.bernoulli(), []),
+    "ordered": ("k ~ x + mo(w)", bl.cumulative(), [bl.prior("normal(1, 2)", "Intercept", "3")]),
+    "ordered with effects": ("k | weights(w) ~ s(x) + (1 | g)", bl.cumulative("probit"), []),
+    "ordered with an offset": ("k ~ f + offset(log(z))", bl.cumulative("cloglog"), []),
     "nested in tiny groups": ("y ~ x + (1 | g/f/k/w)", bl.bernoulli(), []),
 }
 
@@ -90,13 +94,26 @@ def test_density_is_the_model_times_the_jacobian(mixed, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "law"), [("logit", stats.logistic), ("probit", stats.norm), ("cloglog", stats.gumbel_l)]
+    ("name", "law"),
+    [
+        ("logit", stats.logistic),
+        ("probit", stats.norm),
+        ("cloglog", stats.gumbel_l),
+        ("loglog", stats.gumbel_r),
+    ],
 )
 def test_links_agree_with_scipy_and_are_stable(name, law):
-    link, eta, extreme = LINKS[name], np.linspace(-6, 2.5, 12), np.array([-700.0, 700.0])
+    link, eta, extreme = (
+        LINKS[name],
+        np.linspace(-6, 2.5, 12) * (-1 if name == "loglog" else 1),
+        np.array([-700.0, 700.0]),
+    )
     assert link.probability(eta) == pytest.approx(law.cdf(eta))
     assert -link.surprise(eta, 1.0) == pytest.approx(law.logcdf(eta))
     assert -link.surprise(eta, -1.0) == pytest.approx(law.logsf(eta))
+    assert link.log_density(eta) == pytest.approx(law.logpdf(eta))
+    assert link.surprise_between(eta, eta + 0.3) == pytest.approx(-np.log(law.cdf(eta + 0.3) - law.cdf(eta)))
+    assert link.surprise_between(eta, eta + 1e10) == pytest.approx(-law.logsf(eta))
     assert all(
         np.isfinite(method(extreme, sign)).all()
         for method in (link.surprise, link.score)

@@ -66,21 +66,27 @@ def test_the_gate_turns_down_uneven_weights():
     assert not passes_gate(np.log([1] * 999 + [6]))
     assert not passes_gate(np.array([0, 0, -np.inf]))
     assert (
-        sample_with(["independence"], "y ~ x", HARD["separation"][0], [bl.prior("cauchy(0, 2.5)")], 0) is None
+        sample_with(["independence"], "y ~ x", HARD["separation"][0], [bl.prior("cauchy(0, 2.5)")], 0)[1]
+        is None
     )
 
 
 @pytest.mark.parametrize(
-    ("sampler", "groups", "count"),
-    [("independence", 0, 100), ("split HMC", 0, 60), ("NUTS", 0, 40), ("split HMC", 8, 40)],
+    ("study", "count"),
+    [
+        (sbc.Study("independence"), 30),
+        (sbc.Study("split HMC", link="probit"), 20),
+        (sbc.Study("NUTS"), 15),
+        (sbc.Study("split HMC", ("varying intercept",)), 15),
+        (sbc.Study("split HMC", ("`s()`",)), 15),
+        (sbc.Study("split HMC", ordered=True), 20),
+    ],
+    ids=str,
 )
-def test_ranks_are_uniform(sampler, groups, count):
-    p_value, own = sbc.study(sampler, groups, count)
-    assert p_value > 0.001 and own > 0.8 * count
-
-
-def test_calibration_catches_a_broken_sampler():
-    assert sbc.study("independence", 0, 300, broken=True)[0] < 0.001
+def test_ranks_are_uniform_and_a_broken_sampler_fails_at_the_same_size(study, count):
+    p_value, own, diverged = sbc.run(study, count)
+    assert p_value > 0.001 and own > 0.8 * count and not diverged
+    assert sbc.run(study, count, broken=True)[0] < 0.001
 
 
 GROUPED = {
@@ -123,7 +129,12 @@ def test_the_three_engines_agree(mixed, formula, family):
 
 @pytest.mark.parametrize(
     ("formula", "named"),
-    [("y | weights(w) ~ x", "weights"), ("y ~ mo(k)", "mo"), ("y ~ (x | g)", "correlated")],
+    [
+        ("y | weights(w) ~ x", "weights"),
+        ("y ~ mo(k)", "mo"),
+        ("y ~ s(x)", r"s\(\)"),
+        ("y ~ (x | g)", "correlated"),
+    ],
 )
 def test_pymc_refuses_what_bambi_lacks(mixed, formula, named):
     with pytest.raises(bl.BayesLogitError, match=named):

@@ -179,3 +179,28 @@ def test_a_wide_polars_integer_is_read_or_ignored(mixed):
         polars.col("k").cast(polars.Int128), big=polars.lit(2**100, polars.Int128)
     )
     assert bl.glm("y ~ x + k", wide).aic == pytest.approx(bl.glm("y ~ x + k", mixed).aic)
+
+
+def test_a_stated_type_overrules_each_guess(mixed):
+    def coefficients(right, column):
+        return len(bl.get_prior(f"y ~ {right}", mixed.assign(staff_id=column))) - 1
+
+    names, codes = "p" + (mixed.index // 2).astype(str), mixed.g + 0.5
+    dates = pd.Series(pd.date_range("2020-01-01", periods=30).astype(str)).repeat(20).to_numpy()
+    for right, column in [
+        ("staff_id", names),
+        ("staff_id", dates),
+        ("staff_id", mixed.g),
+        ("(1 | staff_id)", codes),
+    ]:
+        with pytest.raises(bl.BayesLogitError):
+            coefficients(right, column)
+    for column, levels in [(names, 300), (dates, 30)]:
+        assert coefficients("factor(staff_id)", column) == levels - 1
+        assert coefficients("staff_id", pd.Categorical(column, ordered=True)) == levels - 1
+    assert (
+        coefficients("I(staff_id)", mixed.g) == coefficients("(1 | staff_id)", codes.astype("category")) == 1
+    )
+    scaled = mixed.assign(x=bl.scale(mixed.x))
+    labels = [bl.odds_ratios(bl.glm(f"y ~ {right}", scaled))["term"].item() for right in ("x", "I(x)")]
+    assert labels == ["x: per standard deviation", "x: per 1"]
