@@ -104,6 +104,11 @@ def loo_compare(*models: Any, **named: Any) -> Comparison:
 
 
 def _require_same_rows(one: Model, other: Model) -> None:
+    if len(one.outcome.categories) != len(other.outcome.categories):
+        raise BayesLogitError(
+            "These fits' outcomes have different numbers of categories, so their scores can't be compared. "
+            "To set an ordered fit against a yes/no one, pass its event()."
+        )
     same = np.array_equal(one.response.counts, other.response.counts)
     same = same and np.array_equal(one.response.weights, other.response.weights)
     if same and len(one.rows.kept) == len(other.rows.kept):

@@ -8,7 +8,9 @@ from scipy.special import chdtrc, ndtr
 from bayeslogit.arrays import Bools, Floats, Ints, number_rows
 from bayeslogit.checks.residuals import Residuals
 from bayeslogit.families.family import Response
+from bayeslogit.families.ordered import Event, Ordered
 from bayeslogit.model.model import Model
+from bayeslogit.model.people import read_response
 
 # Fractional weights that overstate the information by less than this are near enough to counts.
 _HARMLESS = 1.25
@@ -71,7 +73,10 @@ def _weights(model: Model, residuals: Residuals) -> Lumps | None:
     # In a table of counts, each row has partner rows with the other outcomes, unless its cell is small.
     # Rows with the same predictors are paired off by size, which leaves the smallest without one.
     patterns = model.predictors.distinct_rows()[0]
-    categories = response.counts.argmax(axis=1)
+    table, outcome = response, model.outcome
+    if isinstance(outcome, Event):  # its table has a row for each category, not just for yes and no
+        table = read_response(model.formula, Ordered(outcome.name, outcome.values), model.data)
+    categories = table.counts.argmax(axis=1)
     order = np.lexsort((-response.weights, categories, patterns))
     runs, starts = number_rows([patterns[order], categories[order]], len(order))
     ranks = np.empty(len(order), dtype=np.intp)
@@ -86,7 +91,7 @@ def _weights(model: Model, residuals: Residuals) -> Lumps | None:
     lone = np.bincount(cells)[cells] == 1
     if not lone[response.weights > 1].mean() > 0.5:
         lone &= both
-    p_value = min(_too_alike(cells, response.people, chance, lone), _too_even(patterns, response))
+    p_value = min(_too_alike(cells, response.people, chance, lone), _too_even(patterns, table))
     return Lumps("weights", p_value, inflation)
 
 

@@ -1,7 +1,10 @@
 """The tests of a model's assumptions, which `check` and the gate on claims share."""
 
+import itertools
 from collections import Counter
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from operator import methodcaller
 
 import numpy as np
 from scipy.special import chdtrc, fdtrc
@@ -9,10 +12,12 @@ from scipy.special import chdtrc, fdtrc
 from bayeslogit.arrays import Ints
 from bayeslogit.checks.calibration import binomial_p_values
 from bayeslogit.checks.lumps import Lumps, count_tests
-from bayeslogit.checks.one_slope import departures
+from bayeslogit.checks.one_slope import Departure, Threshold, thresholds_of
 from bayeslogit.checks.patterns import Patterns
 from bayeslogit.checks.residuals import Pattern, residuals_of
+from bayeslogit.families.ordered import Event
 from bayeslogit.fitting.fit import Fit, once_per_fit
+from bayeslogit.model.model import Model
 from bayeslogit.phrases.labels import value_label
 from bayeslogit.words import percent
 
@@ -24,6 +29,7 @@ _SHARES = {
     "pair": 3,
     "slope": 3,
     "bend": 1.5,
+    "shape": 1.5,
     "mix": 4,
     "varies": 2,
     "thresholds": 4,
@@ -47,6 +53,7 @@ class Finding:
     p_value: float
     strength: float = 0.0
     detail: str = ""
+    shape: str = ""  # at a threshold, the kind of finding that the event alone would have
 
     @property
     def failed(self) -> bool:
@@ -109,22 +116,49 @@ def _strength(statistic: float, freedom: float) -> float:
     return float(((statistic / freedom) ** (1 / 3) - 1) * np.sqrt(4.5 * freedom))  # Wilson and Hilferty
 
 
-def threshold_findings(fit: Fit, below: int | None = None) -> list[Finding]:
-    """For each predictor and group of an ordered fit, whether it acts alike at every threshold, or at one."""
-    lumps, model, findings = _suspect_lumps(fit), fit.model, []
-    inflation = lumps.inflation if lumps else 1
-    for names in dict.fromkeys(
-        [*((n,) for n in model.measures), *(g.factors for g in model.design.groupings.values())]
-    ):
-        if own := [item for item in departures(fit) if item.names == names and below in (None, item.below)]:
-            worst = min(own, key=lambda item: item.p_value(inflation))
-            p_value = min(worst.p_value(inflation) * len(own), 1)
-            findings.append(
-                Finding("thresholds", names, p_value, _strength(worst.statistic / inflation, worst.freedom))
-            )
-        else:
-            findings.append(Finding("thresholds", names, np.nan))
-    return findings
+def threshold_finding(fit: Fit, names: tuple[str, ...], departures: Iterable[Departure]) -> Finding:
+    """The strongest of some tests at an ordered fit's thresholds, allowing for their number."""
+    inflation = lumps.inflation if (lumps := _suspect_lumps(fit.basis)) else 1
+    if not (own := list(departures)):
+        return Finding("thresholds", names, np.nan)
+    worst = min(own, key=lambda item: item.p_value(inflation))
+    p_value, strength = (
+        worst.p_value(inflation) * len(own),
+        _strength(worst.statistic / inflation, worst.freedom),
+    )
+    return Finding("thresholds", names, min(p_value, 1), strength, shape=worst.shape)
+
+
+def threshold_findings(fit: Fit, thresholds: list[Threshold], crossed: Collection[str] = ()) -> list[Finding]:
+    """For each predictor, interaction and grouping, whether it acts alike at some thresholds.
+
+    The columns in ``crossed`` are tested with every other, whether or not the model has that interaction.
+    """
+    model = fit.model
+    tests = {(name,): methodcaller("along", name) for name in model.measures} | {
+        (a, b): methodcaller("crossing", a, b)
+        for a, b in itertools.combinations(model.measures, 2)
+        if a in model.moderators[b] or a in crossed or b in crossed
+    }
+    named = [
+        *tests.items(),
+        *((g.factors, methodcaller("among", g)) for g in model.design.groupings.values()),
+    ]
+    return [
+        threshold_finding(fit, names, itertools.chain(*map(test, thresholds)))
+        for names, test in named
+        if thresholds
+    ]
+
+
+def own_threshold(fit: Fit) -> list[Threshold]:
+    """The one threshold of an `event`, if its ordered fit has others; otherwise none."""
+    event = fit.model.outcome
+    return (
+        thresholds_of(fit.ordered)[event.below - 1 : event.below]
+        if fit.ordered and isinstance(event, Event)
+        else []
+    )
 
 
 @once_per_fit
@@ -135,7 +169,7 @@ def misfit_of(fit: Fit) -> Misfit:
     patterns, lumps = patterns_of(fit), _suspect_lumps(fit)
     worth = 1 / lumps.inflation if lumps else 1
     findings = [_within_levels(fit, name, patterns.codes(name), worth) for name in patterns.discrete]
-    findings += threshold_findings(fit) if len(fit.model.outcome.categories) > 2 else []
+    findings += threshold_findings(fit, thresholds_of(fit))
     findings += filter(None, (finding_for(fit, *candidate) for candidate in patterns.all()))
     findings += [Finding(item.kind, (), item.p_value) for item in _count_tests(fit)]
     counts = Counter(item.kind for item in findings if not np.isnan(item.p_value))
@@ -150,8 +184,20 @@ def misfit_of(fit: Fit) -> Misfit:
     return Misfit(findings, lumps if failed else None, _FOR_CALIBRATION / total)
 
 
+def _only_splits_a_smooth(model: Model, name: str) -> bool:
+    """Whether a factor is the ``by`` of a smooth, and nothing gives its levels a height of their own."""
+    design = model.design
+    own = any(set(design.variables_of(column)) == {name} for column in design.unpenalised)
+    splits = any(name in design.variables_of(column) for part in design.parts for column in part.penalised)
+    return splits and not (own or name in design.groupings)
+
+
 def _within_levels(fit: Fit, name: str, codes: Ints, worth: float) -> Finding:
     """A factor in the model fits its own levels unless a prior or a constraint holds it back."""
+    if _only_splits_a_smooth(fit.model, name):
+        return Finding(
+            "levels", (name,), 0.0, np.inf, "Each level's curve averages zero, so no gap can show."
+        )
     response, is_ordered = fit.model.response, fit.family.has_thresholds
     # The counts below are too coarse for ordered categories, so a score test goes first.
     if (

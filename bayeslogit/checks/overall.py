@@ -15,7 +15,7 @@ from bayeslogit.checks.held_out import HIGH_K, held_out
 from bayeslogit.checks.misfit import FALSE_ALARMS, Finding, misfit_of
 from bayeslogit.checks.patterns import MOST_PAIRS
 from bayeslogit.checks.pp_check import pp_check
-from bayeslogit.checks.remedies import ONE_THRESHOLD, Draft, about_lumps, assumption
+from bayeslogit.checks.remedies import ONE_THRESHOLD, Draft, about_lumps, assumption, subject_of
 from bayeslogit.fitting.event import at_its_middle
 from bayeslogit.fitting.fit import Fit, as_posterior
 from bayeslogit.model.identifiability import separation
@@ -34,6 +34,7 @@ _TITLES = {
     "pair": "residuals within {} and {} together",
     "slope": "residuals along {1} for each {0}",
     "bend": "residuals along a curve in {1} for each {0}",
+    "shape": "residuals along stretches of {1} for each {0}",
     "varies": "residuals along {0} for each {1}",
     "mix": "residuals along each {1}'s mix of {0}",
     "thresholds": "residuals by {} at each threshold",
@@ -104,7 +105,7 @@ def check(fit: Fit, *, seed: int | None = None) -> Check:
         ]
     else:
         lines = [f"The fit fails {len(failed)} of {len(table)} checks.", *failed["detail"]]
-        if any(Draft.of(fit).answering(item).terms != Draft.of(fit).terms for item in misfit.failures):
+        if any(Draft.of(fit.basis).answering(item) != Draft.of(fit.basis) for item in misfit.failures):
             lines[0] += " mend(fit) adds the terms that are missing."
     if untested := [_title(fit, item) for item in misfit.findings if np.isnan(item.p_value)]:
         lines[0] += f" Not tested, for too few events or too many levels: {joined(untested, 3)}."
@@ -115,8 +116,8 @@ def check(fit: Fit, *, seed: int | None = None) -> Check:
 
 def _title(fit: Fit, finding: Finding) -> str:
     labels = [variable_label(fit.model, name) for name in finding.names]
-    if finding.kind == "thresholds" and fit.model.is_only_a_group(finding.names[-1]):
-        labels[0] = group_label(finding.names[-1])
+    if finding.kind == "thresholds":
+        labels = [subject_of(fit.model, finding)]
     if finding.kind in ("mix", "varies"):
         labels[1] = group_label(finding.names[-1])
     return _TITLES[finding.kind].format(*labels)
@@ -136,6 +137,12 @@ def _detail(fit: Fit, finding: Finding) -> str:
     draft = Draft.of(fit)
     terms = draft.answering(finding).added_since(draft)
     advice = f"Try {joined(terms)}." if terms else "A prior may be too tight."
+    if (
+        terms
+        and finding.kind == "curve"
+        and any(item.stated and item.target.class_ == "sds" for item in fit.priors)
+    ):
+        advice += " The prior on sds may be too tight."
     return " ".join(
         filter(
             None,

@@ -20,6 +20,8 @@ LEAST_VARIANCE = 4.0
 _MOST_CELLS = 400
 _MOST_SHARES = 20
 _KNOTS = 5
+_KNOTS_BY_LEVEL = 9
+_MOST_SHAPES = 8
 _MOST_VARYING = 6
 
 # The kind of test, its columns, and its pattern, which is None where there are too few events.
@@ -65,6 +67,8 @@ class Patterns:
             untried = a in self.discrete and (a, b) not in crossed_curves
             if untried and (bends := self.slopes(self.codes(a), b, bent=True)):
                 yield "bend", (a, b), bends
+            if untried and (shapes := self._shapes(self.codes(a), b)):
+                yield "shape", (a, b), shapes
         for grouping in model.design.groupings.values():
             groups = grouping.codes(model.data)
             if model.family.has_thresholds or not self._ends_with_its_outcome(groups):
@@ -113,6 +117,20 @@ class Patterns:
             values = beyond(beyond(values**2, ones), values)
         return _within(codes, values * self._is_broad(codes, values)[codes], differences=True)
 
+    def _shapes(self, codes: Ints, name: str) -> Pattern | None:
+        """How the levels differ near each of several knots, which can show a hump that only one has."""
+        codes = self._merged(codes)
+        count = min(int(np.bincount(codes, self.variance).min() // (2 * LEAST_VARIANCE)), _KNOTS_BY_LEVEL)
+        if not 0 < codes.max() < _MOST_SHAPES or min(count, self.codes(name).max() + 1) < 4:
+            return None
+        hats = np.maximum(1 - np.abs((self.ranks(name) + 0.5) * (count - 1) - np.arange(count)[:, None]), 0)
+        levels = np.equal.outer(np.arange(codes.max() + 1), codes)
+        near = (levels * self.variance) @ hats.T
+        # Each level is set against the local mix of levels, so a curve that all share leaves nothing.
+        shares = near / np.maximum(near.sum(axis=0), 1e-300)
+        broad = np.minimum(near, near.sum(axis=0) - near)[1:] >= LEAST_VARIANCE / 2
+        return Pattern(((levels - shares @ hats)[1:, None] * hats)[broad]) if broad.any() else None
+
     def trend(self, *names: str) -> Pattern | None:
         """A slope along a number, or along a product of numbers."""
         values = np.prod([self.ranks(name) for name in names], axis=0)
@@ -129,11 +147,12 @@ class Patterns:
         if self.codes(name).max() < FEW_VALUES:
             return self.cells(self.codes(name))
         design, x = self.model.design, self.model.data[name].to_numpy(float)
-        # A curve in the model absorbs some of the knots, so it is tested on more.
-        bends = max(
-            (len(a.suffixes) for a in design.atoms if a.kind == "basis" and name in a.variables), default=1
+        # An unpenalised curve absorbs some of the knots, so it is tested on more. A smooth absorbs less.
+        curves = [atom for atom in design.atoms if atom.kind == "basis" and name in atom.variables]
+        wanted = (
+            len(a.suffixes) + 1 if a.node.is_call("s") else _KNOTS + 2 * (len(a.suffixes) - 1) for a in curves
         )
-        count = min(int(self.variance.sum() // LEAST_VARIANCE), _KNOTS + 2 * (bends - 1))
+        count = min(int(self.variance.sum() // LEAST_VARIANCE), max([_KNOTS, *wanted]))
         if count < 3:
             return None
         weights = np.maximum(self.variance / self.variance.mean(), 1e-6)

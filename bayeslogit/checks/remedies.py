@@ -60,14 +60,18 @@ class Draft:
         """With the term that a finding calls for, or unchanged if there is none."""
         name, *others = finding.names or ("",)
         if finding.kind == "thresholds":
-            return replace(self, alone=self.fit.ordered is not None)
+            return (
+                replace(self, alone=True).answering(replace(finding, kind=finding.shape))
+                if self.fit.ordered
+                else self
+            )
         if finding.kind == "curve":
             return self._curved(name)
         if finding.kind == "levels":
             return self.with_own_term(name)[0]
         if finding.kind in ("pair", "slope"):
             return self.crossing(*finding.names)
-        if finding.kind == "bend":
+        if finding.kind in ("bend", "shape"):
             return self._curved_within(name, others[0])
         if finding.kind == "varies":
             return self._varying(name, ":".join(map(quote_name, others)))
@@ -152,12 +156,17 @@ class Draft:
         return parse(f"I({node} {'-' if mean > 0 else '+'} {centre})")
 
     def _curved(self, name: str) -> Draft:
-        """With a smooth in place of the column's own terms, or with more room in the smooths that it has."""
+        """With a smooth in place of the column's own terms, or with a better scale or more room in its
+        smooths.
+        """
         if not (smooths := self._smooths(name)):
             return self._replaced(self._lone_terms(name), self._smooth(name, self._input(name), DEFAULT_K))
         draft = self
         for old in smooths:
             k, by = smooth_settings(old)
+            if old.children[0].kind == "name" and (x := self._input(name)).kind != "name":
+                draft = draft._swapped([old], self._smooth(name, x, k or DEFAULT_K, by))
+                continue
             wider = self._smooth(name, old.children[0], 2 * (k or DEFAULT_K), by)
             if (smooth_settings(wider)[0] or DEFAULT_K) > (k or min(DEFAULT_K, self._distinct(name))):
                 draft = draft._swapped([old], wider)
@@ -200,7 +209,8 @@ class Draft:
         model, x = self.fit.model, quote_name(name)
         values = model.data[name].to_numpy(float)
         low, middle, high = weighted_quantiles(values, model.people, [0.005, 0.5, 0.995])
-        if self._distinct(name) <= DEFAULT_K or values.min() < 0 or high - middle <= _SKEWED * (middle - low):
+        crowded = high - middle > _SKEWED * (middle - low) or values.max() - middle > _SKEWED * (high - low)
+        if self._distinct(name) <= DEFAULT_K or values.min() < 0 or not crowded:
             return parse(x)
         # The shift is small beside the values, and lets new data hold a zero.
         shift = 10 ** np.floor(np.log10(np.quantile(values[values > 0], 0.02)))
@@ -215,6 +225,13 @@ def group_column(model: Model, factors: Sequence[str]) -> str:
     return ":".join(map(quote_name, factors[-1:] if alone else factors))
 
 
+def subject_of(model: Model, finding: Finding) -> str:
+    """A finding's columns in words."""
+    if all(map(model.is_only_a_group, finding.names)):
+        return group_label(finding.names[-1])
+    return joined([variable_label(model, name) for name in finding.names])
+
+
 def assumption(model: Model, finding: Finding) -> str:
     """What a failed test contradicts, to follow "the model assumes"."""
     labels = [variable_label(model, name) for name in finding.names]
@@ -223,13 +240,13 @@ def assumption(model: Model, finding: Finding) -> str:
         straight = len(atoms) == 1 and (atoms[0].node.kind == "name" or atoms[0].node.is_call("scale"))
         return f"{'a straight line' if straight else 'too simple a curve'} in {labels[0]}"
     if finding.kind == "thresholds":
-        subject = group_label(finding.names[-1]) if model.is_only_a_group(finding.names[-1]) else labels[0]
+        subject = subject_of(model, finding)
         return f"one effect of {subject} at every step of {readable(model.outcome.name)}"
     if finding.kind == "mix":
         return f"that each {group_label(finding.names[-1])}'s mix of {labels[0]} says nothing about its rate"
     if finding.kind == "varies":
         return f"one effect of {labels[0]} in every {group_label(finding.names[-1])}"
-    if finding.kind == "bend":
+    if finding.kind in ("bend", "shape"):
         return f"one shape in {labels[1]} whatever the {labels[0]}"
     if finding.kind == "levels":
         return f"too simple a pattern across the levels of {labels[0]}"

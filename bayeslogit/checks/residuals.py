@@ -1,6 +1,6 @@
 """Score tests of whether a fit's residuals follow a pattern.
 
-The part of a pattern that the model's own columns and group effects could absorb is taken out first.
+The part of a pattern that the model's own columns, smooths and group effects could absorb is taken out first.
 """
 
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from bayeslogit.families.family import rank_noise
 from bayeslogit.fitting.fit import Fit, once_per_fit
 from bayeslogit.inference.likelihood import membership_matrix
 from bayeslogit.inference.newton import inverse_root
-from bayeslogit.predictions.prediction import Request
+from bayeslogit.predictions.prediction import Prediction, Request
 
 _DRAWS = 400
 # A direction that the model absorbs all but this share of is left untested.
@@ -65,14 +65,16 @@ class Residuals:
         self._weights, self._scores = self.variance * slope**2, self.values * slope
         self.leverage = self._weights * uncertainty
 
-        columns = model.centring().centre(model.predictors.matrix.copy())
-        self._groups = None
-        if model.design.groups:
-            self._groups = _Groups(fit, prediction.effects, self._weights)
-            self._scores = self._scores - self._groups.pull(self._scores)
+        columns, wiggles = np.split(
+            model.centring().centre(model.predictors.matrix.copy()), [len(model.design.unpenalised)]
+        )
+        self._effects = None
+        if model.design.groups or len(wiggles):
+            self._effects = _Effects(prediction, wiggles, self._weights)
+            self._scores = self._scores - self._effects.pull(self._scores)
         weighted = (columns * self._weights).T
-        if self._groups:
-            weighted = weighted - self._groups.absorbed(weighted)
+        if self._effects:
+            weighted = weighted - self._effects.absorbed(weighted)
         root = inverse_root(columns @ weighted, floor=1e-11)
         self._overlaps = np.ascontiguousarray(weighted @ root)
         self._scores = self._scores - self._overlaps @ (columns @ self._scores @ root)
@@ -85,7 +87,7 @@ class Residuals:
         else:
             full = (basis * self._weights) @ basis.T
         overlap = basis @ self._overlaps
-        left = full - overlap @ overlap.T - (self._groups.overlap(basis) if self._groups else 0)
+        left = full - overlap @ overlap.T - (self._effects.overlap(basis) if self._effects else 0)
         contrasts = np.eye(len(full))
         if pattern.differences:
             contrasts = (contrasts - np.diag(full) / max(np.trace(full), 1e-300))[:, 1:]
@@ -97,20 +99,29 @@ class Residuals:
         return Score(float((scores**2 / shares[free]).sum()), int(free.sum()))
 
 
-class _Groups:
-    """What group effects absorb, with their covariance held at its posterior mean."""
+class _Effects:
+    """What the wiggles of smooths and the effects of groups absorb, at their posterior mean covariance."""
 
-    def __init__(self, fit: Fit, effects: list[Floats], weights: Floats) -> None:
-        terms = fit.model.predictors.groups
-        self.members = sparse.hstack(list(map(membership_matrix, terms)), format="csr")
+    def __init__(self, prediction: Prediction, wiggles: Floats, weights: Floats) -> None:
+        model, draws = prediction.model, prediction.request.fit.draws
+        design, terms = model.design, model.predictors.groups
+        self.members = sparse.hstack(
+            [sparse.csr_array(wiggles.T), *map(membership_matrix, terms)], format="csr"
+        )
         self.weighted = sparse.csr_array(self.members * weights[:, None])
-        priors = []
-        for rows, term in zip(terms, fit.model.design.groups, strict=True):
-            sds, correlations = term.spreads(fit.draws)
+        priors: list[Any] = [
+            sparse.eye_array(len(part.penalised)) / np.mean(draws.values[name] ** 2)
+            for part in design.parts
+            if part.penalised
+            for name in part.scales
+        ]
+        for rows, term in zip(terms, design.groups, strict=True):
+            sds, correlations = term.spreads(draws)
             covariance = np.einsum("si,sij,sj->ij", sds, correlations, sds) / len(sds)
             priors.append(sparse.kron(np.linalg.inv(covariance), sparse.eye_array(rows.size)))
         prior = sparse.block_diag(priors, format="csc")
-        self.prior_pull = prior @ np.concatenate([term.mean(axis=2, dtype=float).ravel() for term in effects])
+        effects = [prediction.request.slopes[len(design.unpenalised) :], *prediction.effects]
+        self.prior_pull = prior @ np.concatenate([own.mean(axis=-1, dtype=float).ravel() for own in effects])
         precision = sparse.csc_array(self.members.T @ self.weighted + prior)
         self.solve = splu(precision, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True}).solve
 

@@ -165,6 +165,8 @@ def _alternatives(fit: Fit, priors: Any, scales: Sequence[float]) -> dict[str, t
         )
     targets = fit.basis.model.targets
     return {
-        str(name): assign_priors(targets, carried_over(fit.basis.stated_priors, as_priors(part), targets))
+        str(name): assign_priors(
+            targets, carried_over(fit.basis.stated_priors, fit.on_the_basis(as_priors(part)), targets)
+        )
         for name, part in priors.items()
     }

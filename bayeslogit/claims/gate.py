@@ -211,13 +211,13 @@ def _doubt(relaxation: Relaxation, cause: Part | Lumps, change: str) -> Doubt:
     fact = f"{_contradicted(relaxation, cause)} With {cause.term}{others}, {change}."
     if subgroups is None:
         return Doubt(fact, "mend(fit) returns a fit with the terms that the data call for")
-    call = f"update({'mend(fit)' if relaxation.draft.alone else 'fit'}, {relaxation.draft.text!r}"
+    call, family = f"update(fit, {relaxation.draft.text!r}", ", family='bernoulli'" * relaxation.draft.alone
     if not subgroups.outside:
-        return Doubt(fact, f"Refit with {call})")
+        return Doubt(fact, f"Refit with {call}{family})")
     columns = joined([repr(name) for name in subgroups.outside])
     return Doubt(
         fact,
-        f"Refit with {call}, data), with the subgroups in data as {columns}",
+        f"Refit with {call}, data{family}), with the subgroups in data as {columns}",
     )
 
 

@@ -1,6 +1,8 @@
 """Adding the terms that the data call for."""
 
+import itertools
 from contextlib import suppress
+from dataclasses import replace
 
 from bayeslogit.arguments import whole_number
 from bayeslogit.checks.misfit import Finding, misfit_of
@@ -50,7 +52,9 @@ def mend(fit: Fit, *, max_terms: int = 30, refresh: int | None = None) -> Fit:
 def _next_step(fit: Fit) -> tuple[Fit, str] | None:
     """The strongest failure that a term can answer: the fit with that term, and the reason."""
     draft = Draft.of(fit)
-    for finding in [*misfit_of(fit).failures, *own_threshold_failures(fit, fit.model.settable)]:
+    # A claim about any one column could be refused, so each gets the tests that such a claim would.
+    own = (item for name in fit.model.settable for item in own_threshold_failures(fit, [name]))
+    for finding in itertools.chain(misfit_of(fit).failures, own):
         if (changed := draft.answering(finding)) != draft and (
             model := extended(fit, changed.text, changed.alone)
         ):
@@ -61,10 +65,11 @@ def _next_step(fit: Fit) -> tuple[Fit, str] | None:
 
 def _reason(fit: Fit, finding: Finding, before: Draft, after: Draft) -> str:
     if after.alone:
+        terms = joined(replace(after, alone=False).added_since(before))
         return (
-            f"Fitted {fit.model.outcome.phrase} as a yes/no outcome, without the other thresholds or their "
-            "priors: "
-            f"the model assumed {assumption(fit.model, finding)}."
+            f"Fitted {fit.model.outcome.phrase} as a yes/no outcome of its own{terms and f', with {terms}'}: "
+            "the "
+            f"model assumed {assumption(fit.model, finding)}."
         )
     gone = before.added_since(after)
     instead = f" in place of {joined(gone)}" if gone else ""

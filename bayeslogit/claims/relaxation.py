@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
+import numpy as np
+
 from bayeslogit.checks.lumps import Lumps
-from bayeslogit.checks.misfit import Finding, misfit_of, threshold_findings
+from bayeslogit.checks.misfit import Finding, misfit_of, own_threshold, threshold_findings
 from bayeslogit.checks.remedies import Draft
 from bayeslogit.claims.approximation import approximate, extended
 from bayeslogit.claims.subgroups import OWN_FALSE_ALARMS, Subgroups
-from bayeslogit.families.ordered import Event
 from bayeslogit.fitting.fit import Fit, once_per_fit
 from bayeslogit.model.model import Model
 from bayeslogit.words import joined
@@ -102,11 +104,16 @@ def _extended(fit: Fit, formula: str, alone: bool) -> Model | None:
 
 
 def own_threshold_failures(fit: Fit, about: Sequence[str]) -> list[Finding]:
-    """A claim about an `event` gets one more test, of its own columns at its own threshold."""
-    if not (fit.ordered and isinstance(event := fit.model.outcome, Event)):
-        return []
-    own = [item for item in threshold_findings(fit.ordered, event.below) if set(item.names) & set(about)]
-    return [item for item in own if item.p_value < OWN_FALSE_ALARMS]
+    """A claim about an `event` gets one more set of tests, of its own columns at its own threshold.
+
+    Half of the false alarms go to those columns alone, and half to their pairs with others.
+    """
+    tested = threshold_findings(fit, own_threshold(fit), about) if about else []
+    own = [item for item in tested if set(item.names) & set(about) and not np.isnan(item.p_value)]
+    counts = Counter(len(item.names) > 1 for item in own)
+    return [
+        item for item in own if item.p_value * counts[len(item.names) > 1] * len(counts) < OWN_FALSE_ALARMS
+    ]
 
 
 def _answers(

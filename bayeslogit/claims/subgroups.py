@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayeslogit.arrays import number_rows
-from bayeslogit.checks.misfit import Finding, finding_for, patterns_of
+from bayeslogit.checks.misfit import Finding, finding_for, own_threshold, patterns_of, threshold_finding
 from bayeslogit.checks.remedies import Draft
 from bayeslogit.estimands.population import Population
 from bayeslogit.words import kept_apart
@@ -43,6 +43,7 @@ class Subgroups:
 
     def relax(self, draft: Draft) -> Draft:
         """With a term for each subgroup, and for the variable within it."""
+        draft = replace(draft, alone=True) if self.finding.kind == "thresholds" else draft
         return draft.crossing(*filter(None, [self.variable]), *self.names, as_factors=self.names)
 
     def given(self, population: Population) -> Population:
@@ -53,10 +54,13 @@ class Subgroups:
         )
 
 
-def differing_subgroups(population: Population, variable: str | None) -> Subgroups | None:
+def differing_subgroups(
+    population: Population, variable: str | None, at_threshold: bool = True
+) -> Subgroups | None:
     """Test the subgroups that ``by`` and ``at`` pick out, and the effect of ``variable`` within them.
 
-    None if they pass. The test is on the fitted rows, which can't show a subgroup that only new data has.
+    An `event` has them tested ``at_threshold`` too. None if they pass. The test is on the fitted rows, which
+    can't show a subgroup that only new data has.
     """
     fit = population.request.fit
     model, patterns, outside = fit.model, patterns_of(fit), outside_columns(population)
@@ -83,8 +87,12 @@ def differing_subgroups(population: Population, variable: str | None) -> Subgrou
     else:
         is_free = len(own) == 1 and not columns and own[0] in model.moderators[variable]
         candidates = [patterns.cells(codes), *([] if is_free else [patterns.slopes(codes, variable)])]
-    for pattern in candidates:
-        finding = finding_for(fit, "pair", (*filter(None, [variable]), *own, *columns), pattern)
-        if finding and finding.p_value < OWN_FALSE_ALARMS / len(candidates):
+    names = (*filter(None, [variable]), *own, *columns)
+    findings = [finding_for(fit, "pair", names, pattern) for pattern in candidates]
+    for threshold in own_threshold(fit) if at_threshold else ():
+        cells = number_rows([codes, *([threshold.bands(variable, 3)] if variable else [])], len(codes))[0]
+        findings.insert(0, threshold_finding(fit, names, threshold.within(cells, "pair")))
+    for finding in findings:
+        if finding and finding.p_value < OWN_FALSE_ALARMS / len(findings):
             return Subgroups(finding, (*own, *columns), variable, columns)
     return None

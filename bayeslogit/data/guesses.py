@@ -33,8 +33,20 @@ _ID_NAME = re.compile(
     r"|rownames|index|unnamed: \d+)|.*[a-z](?:ID|Id)"
 )
 _STANDARDISED_SUFFIX = re.compile(r"_(?:s|z|std|scaled)$")
-_MIDDLE = re.compile(r"medium|middle|moderate|neutral|neither|average|meets")
-_EXTREME = re.compile(r"(?:strongly|very) ")
+_RATING_WORDS = {
+    word: rank
+    for rank, words in enumerate(
+        [
+            "unsatisfactory unacceptable never terrible",
+            "poor bad low bottom below needs disagree dissatisfied rarely unlikely worse",
+            "fair medium middle moderate meets neutral neither average satisfactory sometimes ok same",
+            "good high exceeds above agree satisfied often likely better",
+            "great excellent outstanding exceptional top always",
+        ],
+        -2,
+    )
+    for word in words.split()
+}
 _TIMES = (datetime.date, datetime.time, datetime.timedelta, pd.Period)
 _PAIRS = (("1", "0"), ("true", "false"), ("yes", "no"), ("y", "n"), ("t", "f"))
 AFFIRMS = {key: key == yes for yes, no in _PAIRS for key in (yes, no)}
@@ -146,14 +158,19 @@ def counts_periods(codes: Ints, groups: Ints) -> bool:
 
 
 def gap_in_scale(values: list[int]) -> tuple[int, int] | None:
-    """Neighbours among sorted ratings that are too far apart for the steps between to be empty by chance."""
-    widest = max(itertools.pairwise(values), key=lambda pair: pair[1] - pair[0], default=None)
-    return widest if widest and widest[1] - widest[0] > 3 else None
+    """Neighbours among sorted ratings with a gap between them that suggests a code for no answer."""
+    gaps = [(low, high) for low, high in itertools.pairwise(values) if high - low > 1]
+    for low, high in gaps:
+        # Codes for no answer stand alone, above a scale of five or more or below zero.
+        if high - low > 3 or (high == values[-1] and high > 5) or (low == values[0] and low < 0 <= high):
+            return low, high
+    return None
 
 
 def is_scrambled_scale(levels: Sequence[Level]) -> bool:
-    """Whether the words of a rating scale were sorted by letter, which puts its middle at an end."""
-    keys = [key_of(level) for level in levels]
-    if len(keys) < 3 or keys != sorted(keys):
-        return False
-    return bool(_MIDDLE.match(keys[0]) or _MIDDLE.match(keys[-1])) or all(map(_EXTREME.match, keys[-2:]))
+    """Whether the words of a rating scale were sorted by letter, against their usual meaning."""
+    keys, ranks = [key_of(level) for level in levels], []
+    for words in map(str.split, keys):
+        if rank := [_RATING_WORDS[word] for word in words if word in _RATING_WORDS][:1]:
+            ranks.append(rank[0] * (1.5 if words[0] in ("very", "strongly") else 1))
+    return keys == sorted(keys) and ranks not in (sorted(ranks), sorted(ranks, reverse=True))

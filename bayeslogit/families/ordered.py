@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit import limits
+from bayeslogit.arguments import as_list
 from bayeslogit.arrays import Floats
 from bayeslogit.data import guesses
-from bayeslogit.data.cleaning import as_factor
 from bayeslogit.data.levels import Level, Levels, key_of, label_of, number_in, used_values
-from bayeslogit.errors import BayesLogitError, listed, warn
+from bayeslogit.errors import BayesLogitError, listed
 from bayeslogit.families.family import Outcome
 from bayeslogit.families.yes_no import YesNo
 from bayeslogit.words import readable
@@ -31,6 +31,12 @@ class _Scale(Outcome):
     def levels(self) -> Levels:
         """The values, as the levels of a factor."""
         return Levels(tuple(self.values), ordered=True)
+
+    @property
+    def runs_against_its_numbers(self) -> bool:
+        """Whether the order is not that of the values, as when 1 is best, so that "higher" would mislead."""
+        numbers = [value for value in self.values if not isinstance(value, str)]
+        return numbers != sorted(numbers)
 
     def cleaned(self, column: pd.Series) -> pd.Series:
         return pd.Series(self.levels.categorical(self.levels.known_codes(column, self.name)))
@@ -55,6 +61,8 @@ class Ordered(_Scale):
 
     @property
     def phrase(self) -> str:
+        if self.runs_against_its_numbers:
+            return f"a “{readable(self.name)}” nearer {self.values[-1]}"
         return f"a higher “{readable(self.name)}”"
 
     def counts(self, column: pd.Series, trials: Floats) -> Floats:
@@ -66,13 +74,13 @@ class Ordered(_Scale):
 
     def split(self, at_least: object, at_most: object) -> "Event":
         """The event that a user names. Among numbers, the value needn't be one that anybody has."""
-        if (at_least is None) == (at_most is None):
+        if len(as_list(at_least)) + len(as_list(at_most)) != 1:
             raise BayesLogitError(
                 f"Give one of at_least= and at_most=, from {listed(self.values, 12)}. For the chance of a "
                 "category in the middle, use average_epred_draws(fit)."
             )
-        upper, value = at_most is None, at_least if at_most is None else at_most
-        if self.is_numeric and (number := number_in(value)) is not None:
+        upper, value = at_most is None, [*as_list(at_least), *as_list(at_most)][0]
+        if self.is_numeric and not self.runs_against_its_numbers and (number := number_in(value)) is not None:
             below = int(np.searchsorted(self.numbers, number, "left" if upper else "right"))
         else:
             below = int(self.levels.known_codes(pd.Series([value]), self.name)[0]) + (not upper)
@@ -99,7 +107,11 @@ class Event(_Scale, YesNo):
 
     def _side(self, upper: bool, sign_of_several: str) -> str:
         side = self.levels.labels[self.below :] if upper else self.levels.labels[: self.below][::-1]
-        return f"= {side[0]}" if len(side) == 1 else sign_of_several.format(side[0])
+        return (
+            f"= {' or '.join(side)}"
+            if len(side) == 1 or self.runs_against_its_numbers
+            else sign_of_several.format(side[0])
+        )
 
     def _spelt(self, upper: bool) -> str:
         return f"{self.name} {self._side(upper, '≥ {}' if upper else '≤ {}')}"
@@ -137,17 +149,20 @@ class Event(_Scale, YesNo):
 
 
 def find_order(column: pd.Series) -> Ordered:
-    """An ordered factor's levels, or every whole number from the lowest to the highest, as in brms."""
+    """An ordered factor's levels, or whole numbers, from the lowest that is seen to the highest."""
     name, seen = str(column.name), used_values(column)[1]
     order = f"data[{name!r}] = bl.factor(data[{name!r}], levels=[...], ordered=True)"
     values: Sequence[Level]
     if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered:
+        listed_levels = Levels.of(column)
         # Before any outcome is known, the listed levels are all that there is.
-        values = Levels.of(as_factor(column) if seen else column).values
+        places = listed_levels.codes(pd.Series(seen, dtype=object)) if seen else np.arange(len(listed_levels))
+        values = listed_levels.values[min(places, default=0) : max(places, default=0) + 1]
         if guesses.is_scrambled_scale(values):
-            warn(
-                f"The order of {name!r} is alphabetical: {' < '.join(map(label_of, values))}. If that is not "
-                f"lowest to highest, state it with {order}."
+            raise BayesLogitError(
+                f"The order of {name!r} is alphabetical, which scrambles it: "
+                f"{' < '.join(map(label_of, values))}. "
+                f"State it from lowest to highest: {order}."
             )
     else:
         numbers = [number_in(value) for value in seen]

@@ -132,7 +132,7 @@ def update(
     newdata: Any = None,
     prior: Priors = None,
     *,
-    family: Family | None = None,
+    family: Family | str | None = None,
     success: Any = None,
     cores: int | None = None,
     refresh: int | None = None,
@@ -160,7 +160,11 @@ def update(
         raise BayesLogitError(
             f"A fit holds only its own columns, and {listed(absent)} is not one. Pass the frame as newdata=."
         )
-    family, outcome = as_family(family or old.family), old.outcome
+    # An event fitted alone keeps the link that it had as a view.
+    family, outcome = (
+        old.family if family is None or (fit.ordered and family == "bernoulli") else as_family(family),
+        old.outcome,
+    )
     if success is None and parsed.outcome == outcome.name and not (parsed.trials or family.has_thresholds):
         success = (
             outcome.success
@@ -181,7 +185,8 @@ def update(
             "the two fits, refit both on the same rows."
         )
     cores = fit.cores if cores is None else whole_number("cores", cores, 1)
-    stated = carried_over(fit.stated_priors, as_priors(prior), model.targets)
+    new = as_priors(prior) if fit is given else given.on_the_basis(as_priors(prior))
+    stated = carried_over(fit.stated_priors, new, model.targets)
     if (
         isinstance(event := given.model.outcome, Event)
         and isinstance(model.outcome, Ordered)

@@ -13,7 +13,7 @@ def event(fit: Fit, at_least: object = None, at_most: object = None) -> Fit:
 
     Everything that takes a yes/no fit takes the result. Its coefficients are those of the event, so under
     ``at_most`` they change sign. `update` refits the ordered model, unless it is given
-    ``family=bernoulli()``.
+    ``family="bernoulli"``.
 
     >>> top = bl.event(ratings, at_least=3)
     >>> bl.headline(top, "gender", "Woman", "Man").table.shape

@@ -62,6 +62,17 @@ class Fit:
             seen_as(other, outcome) if isinstance(outcome, Event) and other.family.has_thresholds else other
         )
 
+    def on_the_basis(self, priors: tuple[Prior, ...]) -> tuple[Prior, ...]:
+        """Priors that are stated for this fit's coefficients, as priors on those of `basis`."""
+        if not (self.ordered and isinstance(event := self.model.outcome, Event)):
+            return priors
+        if len(turned := tuple(filter(None, (_turned(item, event) for item in priors)))) < len(priors):
+            raise BayesLogitError(
+                "This event's coefficients have the opposite sign to the ordered model's, and a gamma or "
+                "exponential prior can't be turned round. Use a normal with lb=0."
+            )
+        return turned
+
     @property
     def formula(self) -> str:
         """The formula, with any ``.`` written out."""
@@ -113,21 +124,21 @@ class Fit:
         return self.summary()._repr_html_()
 
 
+def _turned(stated: Prior, event: Event) -> Prior | None:
+    """A prior on the ordered model's coefficient as one on the event's, or the other way round."""
+    return stated.mirrored() if stated.class_ == ("Intercept" if event.upper else "b") else stated
+
+
 def seen_as(fit: Fit, event: Event) -> Fit:
     """An ordered fit as a yes/no one.
 
-    Its ``stated_priors`` are those that would mean the same in a fit of the event alone.
+    Its ``stated_priors`` are for a fit of the event alone. One intercept can't take those of the thresholds.
     """
-
-    def carries_over(stated: Prior) -> bool:
-        law = stated.distribution
-        is_even = law.centre == 0 and law.low == -law.high
-        return stated.class_ != "Intercept" and (stated.class_ != "b" or event.upper or is_even)
-
+    stated = (_turned(item, event) for item in fit.stated_priors if item.class_ != "Intercept")
     return replace(
         fit,
         model=yes_no_model(fit.model, event),
-        stated_priors=tuple(filter(carries_over, fit.stated_priors)),
+        stated_priors=tuple(filter(None, stated)),
         draws=yes_no_draws(fit.model, fit.draws, event),
         ordered=fit,
     )

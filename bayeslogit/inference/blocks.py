@@ -64,7 +64,9 @@ def build_blocks(
             curvature, rotation = np.maximum(values, 0)[None, None], np.ascontiguousarray(vectors.T)
             target = rotation @ target
             pulled = {other: sparse.csr_array(rotation @ matrix) for other, matrix in pulled.items()}
-        couplings = tuple((where[other], *_both_ways(matrix)) for other, matrix in pulled.items())
+        couplings = tuple(
+            (where[other], *_both_ways(matrix)) for other, matrix in pulled.items() if matrix.nnz
+        )
         by_common = np.ascontiguousarray(target[:, 1:].T)
         fading = _fading(likelihood, [term, *(block.term for block in blocks)], scales)
         pull = target[:, 0] - common @ by_common

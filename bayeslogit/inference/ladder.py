@@ -97,9 +97,11 @@ def doubt_about(modes: Modes, elsewhere: Draws | None = None) -> str:
     if modes.shares[1:].sum() < _MINOR_MODE and not strayed:
         return ""
     named = " and ".join(f"{item.distribution} on {item.label}" for item in list(culprits.values())[:3])
+    # A smooth's prior is scaled to the whole range of its number, so one far-out value makes it far tighter.
+    is_smooth = any(item.target.class_ == "sds" for item in culprits.values())
     return (
-        f"the posterior has more than one peak, because the prior {named} is at odds with the data; "
-        "widen that prior, or make it normal"
+        f"the posterior has more than one peak, because the prior {named} is at odds with the data; widen "
+        f"that prior, or {'look for a far-out value under the curve' if is_smooth else 'make it normal'}"
     )
 
 

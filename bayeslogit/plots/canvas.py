@@ -145,9 +145,11 @@ def legend(ax: Axes, entries: Sequence[tuple[Any, str]], title: str | None = Non
     )
     below = ax.transAxes + ScaledTranslation(0, -drop, ax.figure.dpi_scale_trans)
     columns = int(np.clip(_characters(ax, 16) * (1 - indent) // (max(map(len, labels)) + 8), 1, 5))
+    # matplotlib fills a column at a time, and people read a row at a time.
+    order = np.argsort(np.arange(len(labels)) % columns, kind="stable")
     ax.legend(
-        handles,
-        labels,
+        [handles[place] for place in order],
+        [labels[place] for place in order],
         title=title,
         loc="upper center",
         bbox_to_anchor=(0.5, 0),

@@ -31,7 +31,7 @@ def automatic_caveats(population: Population, *variables: str, along: str | None
     compared = {name: scenarios[name].drop_duplicates().tolist() for name in variables}
     beyond = outside_range(model, scenarios)
     return [
-        *_few_events(model, compared),
+        *_few_events(model, compared, population.request.fit.ordered is not None),
         *_uneven_drops(model),
         *_about_weights(model),
         *_new_groups(population),
@@ -42,7 +42,7 @@ def automatic_caveats(population: Population, *variables: str, along: str | None
     ]
 
 
-def _few_events(model: Model, compared: dict[str, list[Any]]) -> Iterator[str]:
+def _few_events(model: Model, compared: dict[str, list[Any]], borrows: bool = False) -> Iterator[str]:
     response, parts = model.response, {"": np.ones(len(model.data), dtype=bool)}
     for name, values in compared.items():
         if model.levels_of(name) or model.data[name].nunique() == 2:
@@ -62,10 +62,12 @@ def _few_events(model: Model, compared: dict[str, list[Any]]) -> Iterator[str]:
             if not whom:
                 break
     if found:
-        yield (
-            f"There are few events to go on ({joined(found, 4)}), so the result leans on the priors and "
-            "could move with more data."
+        basis = (
+            "on the other categories. It assumes one effect at every step, which so few can hardly test"
+            if borrows
+            else "on the priors and could move with more data"
         )
+        yield f"There are few events to go on ({joined(found, 4)}), so the result leans {basis}."
 
 
 def _uneven_drops(model: Model) -> Iterator[str]:

@@ -108,9 +108,16 @@ def chart_of(
 
 
 def curve_doubts(
-    curves: Curves, units: Units, names: list[str], counts_only_if: Callable[[Floats, Floats], Bools]
+    curves: Curves,
+    units: Units,
+    names: list[str],
+    counts_only_if: Callable[[Floats, Floats], Bools],
+    own_tests: bool = True,
 ) -> dict[int, Doubt]:
-    """The gate's doubts about each point, numbered line after line."""
+    """The gate's doubts about each point, numbered line after line.
+
+    Without ``own_tests`` an event gets none beyond `check`'s, which already cover every threshold.
+    """
     population, x = curves.population, curves.x
     model = population.model
     places = [
@@ -125,10 +132,15 @@ def curve_doubts(
         for name, line in zip(names, curves.draws, strict=True)
         for place, draws in zip(places, line, strict=True)
     ]
-    subgroups = differing_subgroups(population, x)
+    subgroups = differing_subgroups(population, x, own_tests)
     asked = replace(curves, population=subgroups.given(population)) if subgroups else curves
     return doubts_about(
-        population.request.fit, numbers, asked.under, [x, *curves.lines], subgroups, counts_only_if
+        population.request.fit,
+        numbers,
+        asked.under,
+        [x, *curves.lines.columns] * own_tests,
+        subgroups,
+        counts_only_if,
     )
 
 

@@ -139,9 +139,11 @@ def crossover(
                     within,
                 )
             ]
+            where = f"{target} within the observed range of {units.label}, {amount(x[0])} to {amount(x[-1])}"
             claims = [
-                f"does not pass {target} within the observed range of {units.label}, {amount(x[0])} to "
-                f"{amount(x[-1])}: it {found[0][3]} (the chance that it does pass is {share(within)})"
+                f"does not pass {where}: it {found[0][3]} (the chance that it does pass is {share(within)})"
+                if within <= _LESS_SURE
+                else f"may or may not pass {where} (the chance that it does is {share(within)})"
             ]
         among = joined([setting_label(model, name, value) for name, value in keys.items()])
         lines.append(

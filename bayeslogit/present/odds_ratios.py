@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.arguments import proportion
-from bayeslogit.checks.misfit import misfit_of
+from bayeslogit.checks.misfit import Finding, misfit_of
 from bayeslogit.checks.remedies import assumption
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.event import at_its_middle
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_ODDS_RATIOS = 200
+_DIFFERS = "don't rely on it: the data show that it differs by threshold"
 
 
 def odds_ratios(
@@ -79,7 +80,21 @@ def odds_ratios(
         reached[[contrast.is_ratio_of_ratios for contrast in contrasts.values()]] = np.nan
         for name, values in (("probability", reached), ("points", 100 * (reached - baseline))):
             table[[name, *(f"{name}.{end.lstrip('.')}" for end in ends)]] = values
-    return table.assign(note=[contrast.note for contrast in contrasts.values()])
+    notes = {name: contrast.note for name, contrast in contrasts.items()}
+    for finding in _uneven(fit):
+        for item in model.design.coefficients:
+            if {name for atom, _ in item.product for name in model.design.atoms[atom].variables} & set(
+                finding.names
+            ):
+                notes[item.label] = "; ".join(filter(None, [contrasts[item.label].note, _DIFFERS]))
+    return table.assign(note=list(notes.values()))
+
+
+def _uneven(fit: Fit | GlmFit) -> list[Finding]:
+    """The failed tests that one ratio serves all thresholds."""
+    if isinstance(fit, GlmFit) or not fit.basis.family.has_thresholds or fit.settings.prior_only:
+        return []
+    return [item for item in misfit_of(fit).failures if item.kind == "thresholds"]
 
 
 def plot_odds_ratios(
@@ -105,13 +120,8 @@ def plot_odds_ratios(
     )
     note = f"These multiply the odds, not the chance. Bars are the {level_name(width)} {kind}."
     caveats = fit_caveats(at_its_middle(fit).model) if isinstance(fit, Fit) else []
-    if isinstance(fit, Fit) and not warning:
-        uneven = (
-            [assumption(fit.model, item) for item in misfit_of(fit).failures if item.kind == "thresholds"]
-            if fit.basis.family.has_thresholds
-            else []
-        )
-        warning = f"The model assumes {joined(uneven)}, and the data contradict that." if uneven else ""
+    if not warning and (uneven := [assumption(fit.model, item) for item in _uneven(fit)]):
+        warning = f"The model assumes {joined(uneven)}, and the data contradict that."
     return forest(
         rows,
         ax,

@@ -74,15 +74,17 @@ def stacked_chart(
     edges = np.stack([mean_and_interval(1 - one.draws, width).reshape(-1, 3) for one in each], axis=1)
     names, faint = row_labels(curves.lines, words), (~curves.peopled.ravel()).tolist()
     warning = chart_warning(population.request.fit.basis)
-    doubts = (worst(curve_doubts(one, units, names, lambda *_: curves.peopled.ravel())) for one in each)
-    if not warning and (doubt := next(filter(None, doubts), None)):
+    doubts = (
+        worst(curve_doubts(one, units, names, lambda *_: curves.peopled.ravel(), False)) for one in each
+    )
+    if not warning and (doubt := worst(dict(enumerate(filter(None, doubts))))):
         warning = doubt.warning
     compared = [name for name in (*curves.lines.columns, x) if name in population.scenarios]
     note = prose(
+        warning,
         sentence(conditions_of(population, x, *curves.lines.columns)),
         f"Orange lines are the {level_name(width)} interval of each boundary.",
         "Colours fade where few people are." if any(faint) else "",
-        warning,
         *automatic_caveats(population, *compared, along=x if areas else None),
     )
     subject = capitalised(outcome or readable(scale.name))

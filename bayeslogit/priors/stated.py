@@ -56,6 +56,17 @@ class Prior:
         floors = [whole.low, *as_list(self.lb), *([default.low] if default else [])]
         return replace(whole, low=max(floors), high=whole.high if self.ub is None else self.ub)
 
+    def mirrored(self) -> "Prior | None":
+        """The same belief about minus the parameter; None for a distribution that has no mirror image."""
+        law, text = parse_distribution(self.text), self.text
+        if law.low == 0:
+            return None
+        if law.centre:
+            *shape, centre, spread = law.parameters
+            text = replace(law, parameters=(*shape, -centre, spread)).spell(15)
+        lb, ub = (None if bound is None else 0.0 - bound for bound in (self.ub, self.lb))
+        return replace(self, text=text, lb=lb, ub=ub)
+
     def __add__(self, other: Priors) -> list["Prior"]:
         return [self, *as_priors(other)]
 

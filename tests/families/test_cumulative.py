@@ -96,6 +96,9 @@ def test_words_as_people_type_them_give_the_same_fit(plain, mixed):
         (lambda r: r.map(dict(enumerate(WORDS))).astype("category"), "r ~ x", "ordered=True"),
         (lambda r: r.astype(object).mask(r == 0, "n/a"), "r ~ x", "non-answer"),
         (lambda r: r.replace(0, 99), "r ~ x", "jumps from 3 to 99"),
+        (lambda r: (r + 2).mask(r.index < 20, 7), "r ~ x", "jumps from 5 to 7"),
+        (lambda r: (r + 1).mask(r.index < 20, -1), "r ~ x", "jumps from -1 to 1"),
+        (lambda r: bl.factor(r.map(dict(enumerate(WORDS))), ordered=True), "r ~ x", "Good < Poor < Top"),
         (lambda r: r / 2, "r ~ x", "whole numbers"),
         (lambda r: r.index, "r ~ x", "amounts are not supported"),
         (lambda r: 0 * r, "r ~ x", "2 to 30 categories"),
@@ -118,13 +121,15 @@ def test_other_mistakes_point_somewhere(mixed, plain, fit):
         (lambda: bl.event(plain, 0), "everybody"),
         (lambda: bl.event(plain, at_most=-1), "nobody"),
         (lambda: bl.event(plain, 1, 2), "one of"),
+        (lambda: bl.event(plain, [1, 2]), "one of"),
+        (lambda: bl.loo_compare(plain, bl.event(plain, 2)), "numbers of categories"),
         # 1 is both a yes and a rating that is not the event.
         (lambda: bl.impact_ratio(bl.event(plain, 3), "f", favourable=1), "True, False"),
     ]:
         with pytest.raises(bl.BayesLogitError, match=named):
             call()
     scrambled = bl.factor(mixed.f.map({"a": "Low", "b": "Medium", "c": "High"}), ordered=True)
-    with pytest.warns(bl.BayesLogitWarning, match="High < Low < Medium"):
+    with pytest.raises(bl.BayesLogitError, match="High < Low < Medium"):
         bl.get_prior("r ~ x", mixed.assign(r=scrambled), bl.cumulative())
 
 
@@ -169,3 +174,21 @@ def test_an_events_loo_leaves_out_the_whole_rating(mixed):
     chance, weights = bl.posterior_epred(event), np.exp(-bl.log_lik(bl.update(event.ordered)))
     expected = np.average(np.where(data.r >= 2, chance, 1 - chance), 0, weights)
     assert bl.loo(event).pointwise == pytest.approx(np.log(expected), abs=0.02)
+
+
+def test_a_scale_on_which_one_is_best_and_a_level_that_nobody_has(plain, mixed):
+    best_is_one = mixed.assign(r=bl.factor(4 - mixed.r, [4, 3, 2, 1], ordered=True))
+    good = bl.event(bl.brm("r ~ x + f", best_is_one, bl.cumulative(), seed=1), at_least=2)
+    assert np.array_equal(bl.posterior_epred(good), bl.posterior_epred(bl.event(plain, 2)))
+    assert "“r = 2 or 1”" in str(bl.headline(good, "f", "b", "a"))
+    words = bl.factor(mixed.r.map({0: "Poor", 1: "Fair", 2: "Fair", 3: "Top"}), WORDS, ordered=True)
+    fit = bl.brm("r ~ x", mixed.assign(r=words), bl.cumulative(), seed=1)
+    assert bl.fitted(bl.event(fit, "Good"))["Estimate"].mean() == pytest.approx(
+        (mixed.r == 3).mean(), abs=0.01
+    )
+
+
+def test_a_prior_is_on_the_coefficient_that_the_event_shows(plain):
+    low = bl.update(bl.event(plain, at_most=1), prior=bl.prior("normal(1, 0.01)", coef="x", lb=0.5))
+    for fit in (low, bl.update(low, family="bernoulli")):
+        assert bl.fixef(fit).loc["x", "Estimate"] == pytest.approx(1, abs=0.05)
