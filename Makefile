@@ -10,7 +10,7 @@ example: $(VENV)/installed
 	$(BIN)/python examples/promotion.py
 
 test: $(VENV)/installed
-	$(BIN)/python -m pytest -q -n auto
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --dist worksteal
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

@@ -25,7 +25,7 @@ MODELS = {
 @pytest.mark.parametrize("name", MODELS)
 def test_each_result_has_a_table_a_sentence_and_a_plot(mixed, name):
     (formula, family), data = MODELS[name], mixed.copy()
-    fit = bl.brm(formula, data, family, seed=1, refresh=0)
+    fit = bl.brm(formula, data, family, seed=1, iter=1000, refresh=0)
     fit = bl.event(fit, at_least=2) if name == "an event" else fit
     bl.pp_check(fit).plot()  # lets pyplot pick its backend
     before = (

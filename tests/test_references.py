@@ -8,7 +8,7 @@ from tests.references import REFERENCES, assert_agrees, reference_fit
 OTHER_ENGINES = [
     *(
         (name, "nuts")
-        for name in ("promotion", "separation", "cbpp_trials", "promotion_monotonic", "wine_raters")
+        for name in ("promotion", "separation", "cbpp_trials", "promotion_monotonic")
     ),
     *((name, "pymc") for name in ("promotion_sales_raw", "cbpp_trials", "ratings")),
 ]

@@ -25,6 +25,7 @@ FALSE_ALARMS = 0.02
 # How the false alarms are shared out. Kinds that a correct model almost never trips need little.
 _SHARES = {
     "curve": 4,
+    "heap": 1,
     "levels": 0.5,
     "pair": 3,
     "slope": 3,
@@ -113,7 +114,9 @@ def finding_for(fit: Fit, kind: str, names: tuple[str, ...], pattern: Pattern | 
 
 
 def _strength(statistic: float, freedom: float) -> float:
-    return float(((statistic / freedom) ** (1 / 3) - 1) * np.sqrt(4.5 * freedom))  # Wilson and Hilferty
+    """Roughly a z score. Far out in the tail, a cube root would favour the test with more freedom."""
+    excess = max(statistic, freedom) / freedom
+    return float(np.sqrt(freedom * (excess - 1 - np.log(excess))))
 
 
 def threshold_finding(fit: Fit, names: tuple[str, ...], departures: Iterable[Departure]) -> Finding:

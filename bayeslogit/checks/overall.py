@@ -30,6 +30,7 @@ _LUCK = 0.002
 _CHANCE = "No more than chance."
 _TITLES = {
     "curve": "residuals along {}",
+    "heap": "residuals at the lowest {}",
     "levels": "residuals within {}",
     "pair": "residuals within {} and {} together",
     "slope": "residuals along {1} for each {0}",

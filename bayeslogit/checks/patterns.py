@@ -44,6 +44,8 @@ class Patterns:
         for name in model.measures:
             if name not in self.discrete:
                 yield "curve", (name,), self._curve(name)
+                if (heap := heap_in(model, name)) is not None:
+                    yield "heap", (name,), self.cells(np.asarray(model.data[name] == heap, dtype=np.intp))
         pairs = sorted(itertools.combinations(model.measures, 2), key=lambda pair: -self._factors_in(pair))
         atoms = model.design.atoms
         crossed_curves = {
@@ -129,7 +131,12 @@ class Patterns:
         # Each level is set against the local mix of levels, so a curve that all share leaves nothing.
         shares = near / np.maximum(near.sum(axis=0), 1e-300)
         broad = np.minimum(near, near.sum(axis=0) - near)[1:] >= LEAST_VARIANCE / 2
-        return Pattern(((levels - shares @ hats)[1:, None] * hats)[broad]) if broad.any() else None
+        contrasts = (levels - shares @ hats)[1:]
+        # A level's own height and slope have their own tests.
+        lines = np.vstack([contrasts, contrasts * self.ranks(name)])
+        basis, weighted = (contrasts[:, None] * hats)[broad], lines * self.variance
+        basis -= np.linalg.lstsq(weighted @ lines.T, weighted @ basis.T)[0].T @ lines
+        return Pattern(basis) if len(basis) > len(lines) else None
 
     def trend(self, *names: str) -> Pattern | None:
         """A slope along a number, or along a product of numbers."""
@@ -222,6 +229,13 @@ class Patterns:
         # In a balanced design every group has the same mix, up to rounding.
         means[means[:, sizes > 0].std(axis=1) < 1e-9 * columns.std(axis=1)] = 0
         return Pattern(means[:, groups])
+
+
+def heap_in(model: Model, name: str) -> float | None:
+    """The lowest of a number's many values, if it is a fifth of the people's, as no overtime can be."""
+    column = model.data[name].to_numpy(float)
+    is_heap = model.people[column == column.min()].sum() >= model.people.sum() / 5
+    return float(column.min()) if is_heap and len(np.unique(column)) > 4 * FEW_VALUES else None
 
 
 def _within(codes: Ints, values: Floats, differences: bool) -> Pattern | None:

@@ -13,7 +13,7 @@ from bayeslogit.checks.misfit import Finding
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.formula.expressions import evaluate, smooth_settings
 from bayeslogit.formula.formula import spell
-from bayeslogit.formula.syntax import Node, parse
+from bayeslogit.formula.syntax import COMPARISONS, Node, parse
 from bayeslogit.formula.terms import Term, expand, is_group_term
 from bayeslogit.model.model import Model
 from bayeslogit.model.parts.smooth import DEFAULT_K
@@ -67,6 +67,9 @@ class Draft:
             )
         if finding.kind == "curve":
             return self._curved(name)
+        if finding.kind == "heap":
+            lowest = np.format_float_positional(self.fit.model.data[name].min(), trim="-")
+            return self._plus((parse(f"I({quote_name(name)} > {lowest})"),))
         if finding.kind == "levels":
             return self.with_own_term(name)[0]
         if finding.kind in ("pair", "slope"):
@@ -105,7 +108,9 @@ class Draft:
                 own = atoms[0] if not atoms[0].is_call("mo") else None
             return (self._plus((own,)), [own]) if own else (self._swapped(atoms, wanted[0]), wanted[:1])
         if smooths := self._smooths(name):
-            return self, atoms[:1] or [self._centred(smooths[0].children[0])]
+            return self, [atom for atom in atoms if not _is_jump(atom)][:1] or [
+                self._centred(smooths[0].children[0])
+            ]
         draft, atoms = self, [atom for atom in atoms if (atom,) in self.terms] or atoms[:1] or [parse(x)]
         if crossed and len(atoms) == 1 and (centred := self._centred(atoms[0])) != atoms[0]:
             draft, atoms = self._swapped(atoms, centred), [centred]
@@ -188,8 +193,7 @@ class Draft:
 
     def _lone_terms(self, name: str) -> list[Term]:
         # A threshold such as I(x > 2) is a jump, which a curve can't stand in for.
-        jumps = [atom.node for atom in self.fit.model.design.atoms if atom.kind == "factor"]
-        return [(atom,) for atom in self._atoms(name) if atom not in jumps]
+        return [(atom,) for atom in self._atoms(name) if not _is_jump(atom)]
 
     def _replaced(self, old: list[Term], new: Node) -> Draft:
         gone = set(map(frozenset, old))
@@ -217,6 +221,10 @@ class Draft:
         return parse(
             f"log1p({x})" if shift == 1 else f"log({x} + {np.format_float_positional(shift, 12, trim='-')})"
         )
+
+
+def _is_jump(atom: Node) -> bool:
+    return atom.is_call("factor") or (atom.is_call("I") and atom.children[0].is_chain(*COMPARISONS, "&", "|"))
 
 
 def group_column(model: Model, factors: Sequence[str]) -> str:
@@ -248,6 +256,8 @@ def assumption(model: Model, finding: Finding) -> str:
         return f"one effect of {labels[0]} in every {group_label(finding.names[-1])}"
     if finding.kind in ("bend", "shape"):
         return f"one shape in {labels[1]} whatever the {labels[0]}"
+    if finding.kind == "heap":
+        return f"no jump from the lowest {labels[0]}, which many have"
     if finding.kind == "levels":
         return f"too simple a pattern across the levels of {labels[0]}"
     if len(labels) == 1:

@@ -101,7 +101,8 @@ def doubt_about(modes: Modes, elsewhere: Draws | None = None) -> str:
     is_smooth = any(item.target.class_ == "sds" for item in culprits.values())
     return (
         f"the posterior has more than one peak, because the prior {named} is at odds with the data; widen "
-        f"that prior, or {'look for a far-out value under the curve' if is_smooth else 'make it normal'}"
+        "that prior, or "
+        f"{'put log() inside s() if a few values lie far out' if is_smooth else 'make it normal'}"
     )
 
 

@@ -132,8 +132,14 @@ def name_ticks(axis: Any, labels: Sequence[str], width: int) -> None:
             text.set(rotation=40, ha="right", rotation_mode="anchor")
 
 
-def legend(ax: Axes, entries: Sequence[tuple[Any, str]], title: str | None = None, indent: float = 0) -> None:
-    """A legend under the axes, where it hides nothing."""
+def legend(
+    ax: Axes,
+    entries: Sequence[tuple[Any, str]],
+    title: str | None = None,
+    indent: float = 0,
+    across: bool = False,
+) -> None:
+    """A legend under the axes, where it hides nothing. With ``across`` it is read a row at a time."""
     handles, labels = zip(*entries, strict=True)
     ticks = ax.get_xticklabels()
     longest = max((len(line) for text in ticks for line in text.get_text().split("\n")), default=0)
@@ -145,8 +151,7 @@ def legend(ax: Axes, entries: Sequence[tuple[Any, str]], title: str | None = Non
     )
     below = ax.transAxes + ScaledTranslation(0, -drop, ax.figure.dpi_scale_trans)
     columns = int(np.clip(_characters(ax, 16) * (1 - indent) // (max(map(len, labels)) + 8), 1, 5))
-    # matplotlib fills a column at a time, and people read a row at a time.
-    order = np.argsort(np.arange(len(labels)) % columns, kind="stable")
+    order = np.argsort(np.arange(len(labels)) % columns * across, kind="stable")
     ax.legend(
         [handles[place] for place in order],
         [labels[place] for place in order],

@@ -66,7 +66,7 @@ def stacked_bars(
     ax.set(xlim=(0, 1), ylim=(len(labels) - 0.5, -0.5), xlabel="Chance of each category")
     indent = max(min(max(map(len, labels)), 36) - 8, 0) / 85
     canvas.caption(ax, title, note, indent)
-    canvas.legend(ax, entries, indent=indent)
+    canvas.legend(ax, entries, indent=indent, across=True)
     return ax
 
 
@@ -110,5 +110,5 @@ def stacked_areas(
     canvas.number_axis(ax.xaxis)
     canvas.percent_axis(ax.yaxis)
     canvas.caption(ax, title, note)
-    canvas.legend(ax, entries)
+    canvas.legend(ax, entries, across=True)
     return ax

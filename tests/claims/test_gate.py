@@ -198,7 +198,7 @@ def test_people_who_leave_and_come_back_get_no_group_mean():
     assert rows.groupby("person").y.sum().max() > 1 and "group_mean" not in bl.mend(fit, refresh=0).formula
 
 
-@pytest.mark.parametrize("name", ["AER/SwissLabor", "carData/CES11", "carData/TitanicSurvival", "lme4/cbpp"])
+@pytest.mark.parametrize("name", ["carData/Wells", "carData/CES11", "carData/TitanicSurvival", "lme4/cbpp"])
 def test_on_public_data_each_refusal_leads_to_a_sentence(name):
     steps = refusals.one_study(name)
     assert None not in steps and max(map(len, steps)) == 1

@@ -10,7 +10,8 @@ from benchmarks.claims import flip, staff
 def data():
     rng = np.random.default_rng(0)
     people = staff(rng, 2500).assign(year=rng.integers(2015, 2025, 2500), grade=rng.integers(1, 5, 2500))
-    return people.assign(pay=np.exp(10 + 1.2 * rng.normal(size=2500)), woman=people.gender == "Woman")
+    people = people.assign(pay=np.exp(10 + 1.2 * rng.normal(size=2500)), woman=people.gender == "Woman")
+    return people.assign(hours=rng.gamma(2, 10, 2500).round(1) * (rng.random(2500) < 0.6))
 
 
 @pytest.mark.parametrize(
@@ -20,6 +21,10 @@ def data():
         ("scale(x) * gender", "0.5 * x**2", "s(x) + gender + scale(x):gender"),
         ("x * gender", "0.7 * x**2 * woman", "s(x, by = gender) + gender"),
         ("pay", "log(pay) - 10", "s(log(pay + 1000))"),
+        ("hours", "1.5 * (hours == 0) + 0.03 * hours", "hours + I(hours > 0)"),
+        ("s(hours)", "1.5 * (hours == 0) + 0.03 * hours", "s(hours) + I(hours > 0)"),
+        ("s(x, by = gender)", "0.1 * woman", "s(x, by = gender) + gender"),
+        ("gender + x", "2 * woman * exp(-8 * x**2)", "gender + s(x, by = gender)"),
         ("grade", "1.0 * (grade == 2)", "s(grade, k = 4)"),
         ("mo(grade)", "1.0 * (grade == 2)", "factor(grade)"),
         ("gender + year", "0.3 * woman * (year - 2020)", "gender + year + gender:year"),

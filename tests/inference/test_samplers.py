@@ -156,7 +156,9 @@ def test_one_seed_gives_the_same_draws_on_any_cores(rows, groups, engine):
 
 def test_nuts_takes_over_when_split_hmc_diverges(mixed, monkeypatch):
     monkeypatch.setattr(split_hmc, "DIVERGENT_ERROR", 0.0)
-    assert bl.brm("y ~ x + (1 | g)", mixed, seed=1, refresh=0).diagnostics.sampler == "NUTS"
+    assert (
+        bl.brm("y ~ x + (1 | g)", mixed, seed=1, chains=2, iter=1200, refresh=0).diagnostics.sampler == "NUTS"
+    )
 
 
 def test_too_few_draws_warn_in_plain_words(mixed):

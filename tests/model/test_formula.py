@@ -11,7 +11,7 @@ from benchmarks import spans
 
 
 def names(formula, data):
-    return build_model(formula, data, "bernoulli").design.coefficient_names
+    return [item.label for item in build_model(formula, data, "bernoulli").design.coefficients]
 
 
 @pytest.mark.parametrize(

@@ -93,3 +93,17 @@ def test_a_report_names_no_curve_of_a_small_level(mixed):
     data = mixed.assign(site=mixed.h.mask(mixed.index < 3, "Tinyville"))
     fit = bl.brm("y ~ f + site + s(x, by = site, k = 4)", data, seed=1, refresh=0)
     assert "Tinyville" not in bl.report(fit, "f", "b", "a").html
+
+
+def test_curves_without_their_factor_give_no_gap_to_report(curved):
+    with pytest.raises(bl.BayesLogitError, match=r"mend\(fit\)"):
+        bl.headline(bl.update(curved, ". ~ . - g", refresh=0), "g", "w", "m")
+
+
+def test_a_curve_that_an_outlier_and_a_prior_flatten_is_refused():
+    rng = np.random.default_rng(0)
+    age = np.r_[999, rng.integers(20, 66, 1499)]
+    data = {"age": age, "y": flip(rng, 1.2 * np.sin((np.minimum(age, 65) - 20) / 6) - 1)}
+    fit = bl.brm("y ~ s(age)", data, prior=bl.prior("normal(0, 2.5)", "sds"), seed=1, refresh=0)
+    with pytest.raises(bl.BayesLogitError, match=r"With s\(log\(age"):
+        bl.headline(fit, "age", 30, 48)
