@@ -15,12 +15,13 @@ from bayeslogit.data.frames import expand_grid, factor, scale
 from bayeslogit.errors import BayesLogitError, BayesLogitWarning
 from bayeslogit.families.binomial import bernoulli, binomial
 from bayeslogit.families.cumulative import cumulative
-from bayeslogit.fitting.brm import brm, get_prior, prior_summary, to_bambi, update
+from bayeslogit.fitting.brm import brm, get_prior, prior_summary, to_bambi
 from bayeslogit.fitting.coefficients import VarCorr, coef, fixef, nobs, ranef, summary
 from bayeslogit.fitting.event import event
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.fitting.glm import glm
 from bayeslogit.fitting.storage import load, save
+from bayeslogit.fitting.update import update
 from bayeslogit.predictions.posterior import (
     fitted,
     log_lik,

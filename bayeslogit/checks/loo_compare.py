@@ -51,7 +51,7 @@ class Comparison(Result):
         )
 
 
-def loo_compare(*models: Any, **named: Any) -> Comparison:
+def loo_compare(*models: object, **named: Fit | CrossValidation) -> Comparison:
     """Compare fits, or results of `loo` or `kfold`, given in order, in a dict, or by name.
 
     A difference is clear if it is over 4 and over twice its standard error.

@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaincc, xlogy
 
+from bayeslogit.checks.assumptions import ONE_THRESHOLD, about_lumps, assumption, subject_of
 from bayeslogit.checks.calibration import calibration
 from bayeslogit.checks.held_out import HIGH_K, held_out
 from bayeslogit.checks.misfit import FALSE_ALARMS, Finding, misfit_of
 from bayeslogit.checks.patterns import MOST_PAIRS
 from bayeslogit.checks.pp_check import pp_check
-from bayeslogit.checks.remedies import ONE_THRESHOLD, Draft, about_lumps, assumption, subject_of
+from bayeslogit.checks.remedies import Draft
 from bayeslogit.fitting.event import at_its_middle
 from bayeslogit.fitting.fit import Fit, as_posterior
 from bayeslogit.model.identifiability import separation

@@ -8,24 +8,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayeslogit.arrays import weighted_quantiles, weighted_sd
-from bayeslogit.checks.lumps import Lumps
 from bayeslogit.checks.misfit import Finding
 from bayeslogit.fitting.fit import Fit
-from bayeslogit.formula.expressions import evaluate, smooth_settings
+from bayeslogit.formula.calls import smooth_settings
+from bayeslogit.formula.expressions import evaluate
 from bayeslogit.formula.formula import spell
 from bayeslogit.formula.syntax import COMPARISONS, Node, parse
 from bayeslogit.formula.terms import Term, expand, is_group_term
 from bayeslogit.model.model import Model
 from bayeslogit.model.parts.smooth import DEFAULT_K
-from bayeslogit.phrases.labels import group_label, variable_label
-from bayeslogit.words import joined, kept_apart, quote_name, readable
+from bayeslogit.words import quote_name
 
 _MOST_K = 40
 _MOST_CURVES = 8
 _SKEWED = 4
-ONE_THRESHOLD = (
-    "For a claim about one threshold, mend(event(fit, at_least=...)) fits that yes/no outcome alone."
-)
 
 
 @dataclass(frozen=True)
@@ -161,9 +157,7 @@ class Draft:
         return parse(f"I({node} {'-' if mean > 0 else '+'} {centre})")
 
     def _curved(self, name: str) -> Draft:
-        """With a smooth in place of the column's own terms, or with a better scale or more room in its
-        smooths.
-        """
+        """With a smooth in place of the column's terms, or with its smooths rescaled or widened."""
         if not (smooths := self._smooths(name)):
             return self._replaced(self._lone_terms(name), self._smooth(name, self._input(name), DEFAULT_K))
         draft = self
@@ -192,7 +186,6 @@ class Draft:
         return draft._replaced(gone, self._smooth(name, x, k, by))
 
     def _lone_terms(self, name: str) -> list[Term]:
-        # A threshold such as I(x > 2) is a jump, which a curve can't stand in for.
         return [(atom,) for atom in self._atoms(name) if not _is_jump(atom)]
 
     def _replaced(self, old: list[Term], new: Node) -> Draft:
@@ -224,6 +217,7 @@ class Draft:
 
 
 def _is_jump(atom: Node) -> bool:
+    """Whether it is such as ``I(x > 2)``, which a curve can't stand in for."""
     return atom.is_call("factor") or (atom.is_call("I") and atom.children[0].is_chain(*COMPARISONS, "&", "|"))
 
 
@@ -231,63 +225,3 @@ def group_column(model: Model, factors: Sequence[str]) -> str:
     """A nested group by its own column, where that alone tells its members apart."""
     alone = model.data[factors[-1]].nunique() == len(model.design.groupings[":".join(factors)])
     return ":".join(map(quote_name, factors[-1:] if alone else factors))
-
-
-def subject_of(model: Model, finding: Finding) -> str:
-    """A finding's columns in words."""
-    if all(map(model.is_only_a_group, finding.names)):
-        return group_label(finding.names[-1])
-    return joined([variable_label(model, name) for name in finding.names])
-
-
-def assumption(model: Model, finding: Finding) -> str:
-    """What a failed test contradicts, to follow "the model assumes"."""
-    labels = [variable_label(model, name) for name in finding.names]
-    if finding.kind == "curve":
-        atoms = [atom for atom in model.design.atoms if atom.variables == list(finding.names)]
-        straight = len(atoms) == 1 and (atoms[0].node.kind == "name" or atoms[0].node.is_call("scale"))
-        return f"{'a straight line' if straight else 'too simple a curve'} in {labels[0]}"
-    if finding.kind == "thresholds":
-        subject = subject_of(model, finding)
-        return f"one effect of {subject} at every step of {readable(model.outcome.name)}"
-    if finding.kind == "mix":
-        return f"that each {group_label(finding.names[-1])}'s mix of {labels[0]} says nothing about its rate"
-    if finding.kind == "varies":
-        return f"one effect of {labels[0]} in every {group_label(finding.names[-1])}"
-    if finding.kind in ("bend", "shape"):
-        return f"one shape in {labels[1]} whatever the {labels[0]}"
-    if finding.kind == "heap":
-        return f"no jump from the lowest {labels[0]}, which many have"
-    if finding.kind == "levels":
-        return f"too simple a pattern across the levels of {labels[0]}"
-    if len(labels) == 1:
-        return f"that {labels[0]} makes no difference"
-    return f"one effect of {labels[0]} whatever the {joined(labels[1:])}"
-
-
-def about_lumps(model: Model, lumps: Lumps) -> tuple[str, str]:
-    """What is wrong with the rows, and the next step."""
-    formula, factor = model.formula, max(lumps.inflation, 1 / lumps.inflation)
-    times = f"{factor:,.0f}" if factor >= 10 else f"{factor:.2g}"
-    if lumps.kind == "spread":
-        (row,) = kept_apart(["row"], model.data.columns)
-        return (
-            f"The counts vary about {times} times as much as binomial chance allows.",
-            f"Add a group term with one level for each row: update(fit, '. ~ . + (1 | {row})', "
-            f"fit.data.assign({row}=range(nobs(fit))))",
-        )
-    old = formula.weights.children[0] if formula.weights else Node("number", "1")
-    scaled = f"{old if not old.children else f'({old})'} / {lumps.inflation * 1.001:.5g}"
-    trials = f"trials({formula.trials.children[0]}) + " if formula.trials else ""
-    step = f"update(fit, {f'{quote_name(formula.outcome)} | {trials}weights({scaled}) ~ .'!r})"
-    if lumps.kind == "copies":
-        return (
-            "Rows with the same predictors share their outcome far too often for separate people, as if each "
-            f"were there about {times} times.",
-            f"Remove any copies from your data and refit, or count each row for its share: {step}",
-        )
-    return (
-        "The weights can't be counts of people, and read as counts they "
-        f"{'overstate' if lumps.inflation > 1 else 'understate'} the evidence about {times} times.",
-        f"For survey weights, scale them to the effective sample size: {step}",
-    )

@@ -12,10 +12,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from bayeslogit.arrays import Bools, Floats, mean_and_interval
+from bayeslogit.checks.assumptions import about_lumps, assumption
 from bayeslogit.checks.lumps import Lumps
 from bayeslogit.checks.misfit import misfit_of
 from bayeslogit.checks.pp_check import pp_check
-from bayeslogit.checks.remedies import about_lumps, assumption
 from bayeslogit.claims.relaxation import Part, Relaxation
 from bayeslogit.claims.subgroups import Subgroups
 from bayeslogit.errors import BayesLogitError

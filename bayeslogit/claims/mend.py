@@ -5,8 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from bayeslogit.arguments import whole_number
+from bayeslogit.checks.assumptions import ONE_THRESHOLD, about_lumps, assumption
 from bayeslogit.checks.misfit import Finding, misfit_of
-from bayeslogit.checks.remedies import ONE_THRESHOLD, Draft, about_lumps, assumption
+from bayeslogit.checks.remedies import Draft
 from bayeslogit.claims.approximation import approximate, extended
 from bayeslogit.claims.relaxation import own_threshold_failures
 from bayeslogit.errors import BayesLogitError

@@ -126,7 +126,7 @@ def factor(x: Any, levels: Iterable[Any] | None = None, ordered: bool = False) -
     return pd.Series(chosen.categorical(codes), index=column.index, name=column.name)
 
 
-def expand_grid(**columns: Any) -> pd.DataFrame:
+def expand_grid(**columns: object) -> pd.DataFrame:
     """Every combination of the given values, with the last column changing fastest.
 
     >>> bl.expand_grid(rating=[3, 4], tier=["a", "b"]).shape

@@ -10,7 +10,7 @@ from scipy.special import gammaln
 from bayeslogit.arrays import Floats, Ints, number_rows
 from bayeslogit.data.frames import codes_or_numbers
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.formula.expressions import smooth_settings
+from bayeslogit.formula.calls import smooth_settings
 from bayeslogit.model.model import Model
 from bayeslogit.words import quote_name
 

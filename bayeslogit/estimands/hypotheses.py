@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 from bayeslogit.arrays import Floats
 from bayeslogit.errors import BayesLogitError, did_you_mean, listed
 from bayeslogit.fitting.fit import Fit
-from bayeslogit.formula.expressions import OPERATORS, POINTWISE
+from bayeslogit.formula.operations import OPERATORS, POINTWISE
 from bayeslogit.formula.syntax import Node, parse, require_text
 from bayeslogit.words import NAME_CHARACTER
 

@@ -1,27 +1,23 @@
-"""Fitting and refitting a formula, and reading its priors."""
+"""Fitting a formula, and reading its priors."""
 
 import os
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bayeslogit.arguments import whole_number
-from bayeslogit.errors import BayesLogitError, listed, warn
+from bayeslogit.errors import BayesLogitError, warn
 from bayeslogit.families.binomial import BERNOULLI
-from bayeslogit.families.choice import as_family
 from bayeslogit.families.family import Family
-from bayeslogit.families.ordered import Event, Ordered
-from bayeslogit.families.yes_no import TwoValues, YesNo
+from bayeslogit.families.yes_no import YesNo
 from bayeslogit.fitting.engines import run_engine
-from bayeslogit.fitting.fit import Fit, as_fit, seen_as
-from bayeslogit.fitting.settings import Changes, Settings, check_settings
+from bayeslogit.fitting.fit import Fit, as_fit
+from bayeslogit.fitting.settings import Settings, check_settings
 from bayeslogit.fitting.storage import reusable, save
-from bayeslogit.formula.formula import parse_formula, updated_formula
 from bayeslogit.inference.bambi_bridge import build_bridge
 from bayeslogit.model.model import Model, build_model
-from bayeslogit.priors.matching import assign_priors, carried_over, prior_table
+from bayeslogit.priors.matching import assign_priors, prior_table
 from bayeslogit.priors.stated import Prior, Priors, as_priors
 
 
@@ -124,78 +120,6 @@ def _warn_about(fit: Fit) -> None:
         )
     if not fit.diagnostics.ok:
         warn(str(fit.diagnostics))
-
-
-def update(
-    fit: Fit,
-    formula: str | None = None,
-    newdata: Any = None,
-    prior: Priors = None,
-    *,
-    family: Family | str | None = None,
-    success: Any = None,
-    cores: int | None = None,
-    refresh: int | None = None,
-    **settings: Unpack[Changes],
-) -> Fit:
-    """Refit with a changed formula, data, priors or settings; everything else carries over.
-
-    In ``formula``, ``.`` stands for that side of the old one. A column that the fit doesn't hold needs
-    ``newdata``. A new prior replaces the old one for the same target. ``settings`` are `brm`'s ``chains``,
-    ``iter``, ``warmup``, ``seed``, ``sample_prior`` and ``engine``.
-
-    >>> bl.update(fit, ". ~ . + scale(sales)", newdata=people).formula
-    'promoted ~ scale(customer_rate) + factor(performance) + scale(sales)'
-    """
-    given = as_fit(fit)
-    fit = fit if family and not as_family(family).has_thresholds else fit.basis
-    old, before = fit.model, vars(fit.settings)
-    if unknown := [name for name in settings if name not in before]:
-        raise BayesLogitError(f"update() has no argument {listed(unknown)}. For other data, pass newdata=.")
-    chosen = check_settings(**before | ({"warmup": None} if "iter" in settings else {}) | settings)
-    text = fit.formula if formula is None else updated_formula(fit.formula, formula)
-    parsed = parse_formula(text)
-    needed = [parsed.outcome, *parsed.counts, *parsed.predictors]
-    if newdata is None and (absent := [name for name in needed if name not in old.data]):
-        raise BayesLogitError(
-            f"A fit holds only its own columns, and {listed(absent)} is not one. Pass the frame as newdata=."
-        )
-    # An event fitted alone keeps the link that it had as a view.
-    family, outcome = (
-        old.family if family is None or (fit.ordered and family == "bernoulli") else as_family(family),
-        old.outcome,
-    )
-    if success is None and parsed.outcome == outcome.name and not (parsed.trials or family.has_thresholds):
-        success = (
-            outcome.success
-            if isinstance(outcome, TwoValues)
-            else outcome
-            if isinstance(outcome, Event)
-            else None
-        )
-    model = build_model(text, old.data_as_given if newdata is None else newdata, family, success)
-    if newdata is None:
-        model = old.on_the_same_rows(model)
-    elif formula is not None and not (
-        len(model.data) == len(old.data)
-        and (len(model.rows.kept) != len(old.rows.kept) or np.array_equal(model.rows.kept, old.rows.kept))
-    ):
-        warn(
-            f"The rows used have changed: {len(old.data):,} before and {len(model.data):,} now. To compare "
-            "the two fits, refit both on the same rows."
-        )
-    cores = fit.cores if cores is None else whole_number("cores", cores, 1)
-    new = as_priors(prior) if fit is given else given.on_the_basis(as_priors(prior))
-    stated = carried_over(fit.stated_priors, new, model.targets)
-    if (
-        isinstance(event := given.model.outcome, Event)
-        and isinstance(model.outcome, Ordered)
-        and model.outcome.name == event.name
-    ):
-        # New data may have other categories, so the event is found again by its value.
-        again = model.outcome.split(*event.bounds)
-        return seen_as(fit_model(model, stated, chosen, cores, refresh), again)
-    return fit_model(model, stated, chosen, cores, refresh)
 
 
 def get_prior(formula: str, data: Any, family: Family = BERNOULLI, prior: Priors = None) -> pd.DataFrame:

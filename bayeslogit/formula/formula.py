@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.formula.expressions import SPECIAL, check_expression, smooth_settings
+from bayeslogit.formula.calls import SPECIAL, check_expression, smooth_settings
 from bayeslogit.formula.syntax import Node, parse
 from bayeslogit.formula.terms import Expansion, Term, expand, is_group_term
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.arguments import proportion
+from bayeslogit.checks.assumptions import assumption
 from bayeslogit.checks.misfit import Finding, misfit_of
-from bayeslogit.checks.remedies import assumption
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.event import at_its_middle
 from bayeslogit.fitting.fit import Fit

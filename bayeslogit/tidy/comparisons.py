@@ -12,7 +12,7 @@ from bayeslogit.arguments import as_list, one_of
 from bayeslogit.data.cleaning import as_factor
 from bayeslogit.data.levels import Levels
 from bayeslogit.errors import BayesLogitError, listed
-from bayeslogit.formula.expressions import OPERATORS
+from bayeslogit.formula.operations import OPERATORS
 from bayeslogit.predictions.posterior import CATEGORY
 from bayeslogit.tidy.draws import DRAW_COLUMNS, PREDICTORS, require_room
 from bayeslogit.tidy.long_groups import LongGroups, checked_frame, combinations

@@ -9,7 +9,8 @@ import pandas as pd
 from bayeslogit import limits
 from bayeslogit.arrays import Floats
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.formula.expressions import Learned, evaluate, require_finite, smooth_settings
+from bayeslogit.formula.calls import smooth_settings
+from bayeslogit.formula.expressions import Learned, evaluate, require_finite
 from bayeslogit.formula.syntax import Node
 from bayeslogit.model.atoms import Atom, brms_name
 from bayeslogit.model.columns import Column, Workshop

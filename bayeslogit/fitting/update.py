@@ -1,0 +1,89 @@
+"""Refitting with something changed."""
+
+from typing import Any, Unpack
+
+import numpy as np
+
+from bayeslogit.arguments import whole_number
+from bayeslogit.errors import BayesLogitError, listed, warn
+from bayeslogit.families.choice import as_family
+from bayeslogit.families.family import Family
+from bayeslogit.families.ordered import Event, Ordered
+from bayeslogit.families.yes_no import TwoValues
+from bayeslogit.fitting.brm import fit_model
+from bayeslogit.fitting.fit import Fit, as_fit, seen_as
+from bayeslogit.fitting.settings import Changes, check_settings
+from bayeslogit.formula.formula import parse_formula, updated_formula
+from bayeslogit.model.model import Model, build_model
+from bayeslogit.priors.matching import carried_over
+from bayeslogit.priors.stated import Priors, as_priors
+
+
+def update(
+    fit: Fit,
+    formula: str | None = None,
+    newdata: Any = None,
+    prior: Priors = None,
+    *,
+    family: Family | str | None = None,
+    success: Any = None,
+    cores: int | None = None,
+    refresh: int | None = None,
+    **settings: Unpack[Changes],
+) -> Fit:
+    """Refit with a changed formula, data, priors or settings; everything else carries over.
+
+    In ``formula``, ``.`` stands for that side of the old one. A column that the fit doesn't hold needs
+    ``newdata``. A new prior replaces the old one for the same target. ``settings`` are `brm`'s ``chains``,
+    ``iter``, ``warmup``, ``seed``, ``sample_prior`` and ``engine``.
+
+    >>> bl.update(fit, ". ~ . + scale(sales)", newdata=people).formula
+    'promoted ~ scale(customer_rate) + factor(performance) + scale(sales)'
+    """
+    before = vars(as_fit(fit).settings)
+    if unknown := [name for name in settings if name not in before]:
+        raise BayesLogitError(f"update() has no argument {listed(unknown)}. For other data, pass newdata=.")
+    chosen = check_settings(**before | ({"warmup": None} if "iter" in settings else {}) | settings)
+    cores = fit.cores if cores is None else whole_number("cores", cores, 1)
+    # An event is refitted as its ordered model, unless it is given a yes/no family.
+    old = fit if family and not as_family(family).has_thresholds else fit.basis
+    keeps_family = family is None or (old.ordered is not None and family == old.family.name)
+    model = _changed(old.model, formula, newdata, old.family if keeps_family else as_family(family), success)
+    new = as_priors(prior) if old is fit else fit.on_the_basis(as_priors(prior))
+    stated, event, scale = (
+        carried_over(old.stated_priors, new, model.targets),
+        fit.model.outcome,
+        model.outcome,
+    )
+    if isinstance(event, Event) and isinstance(scale, Ordered) and scale.name == event.name:
+        # New data may have other categories, so the event is found again by its value.
+        event = scale.split(*event.bounds)
+        return seen_as(fit_model(model, stated, chosen, cores, refresh), event)
+    return fit_model(model, stated, chosen, cores, refresh)
+
+
+def _changed(old: Model, formula: str | None, newdata: Any, family: Family, success: object) -> Model:
+    text = old.formula.text if formula is None else updated_formula(old.formula.text, formula)
+    parsed, outcome = parse_formula(text), old.outcome
+    needed = [parsed.outcome, *parsed.counts, *parsed.predictors]
+    if newdata is None and (absent := [name for name in needed if name not in old.data]):
+        raise BayesLogitError(
+            f"A fit holds only its own columns, and {listed(absent)} is not one. Pass the frame as newdata=."
+        )
+    if success is None and parsed.outcome == outcome.name and not (parsed.trials or family.has_thresholds):
+        if isinstance(outcome, TwoValues):
+            success = outcome.success
+        elif isinstance(outcome, Event):
+            success = outcome
+    model = build_model(text, old.data_as_given if newdata is None else newdata, family, success)
+    if newdata is None:
+        return old.on_the_same_rows(model)
+    if formula is not None and not (
+        len(model.data) == len(old.data)
+        and (len(model.rows.kept) != len(old.rows.kept) or np.array_equal(model.rows.kept, old.rows.kept))
+    ):
+        warn(
+            f"The rows used have changed: {len(old.data):,} before and {len(model.data):,} now. To compare "
+            "the two fits, refit both on the same rows."
+        )
+    return model
