@@ -42,7 +42,7 @@ def check_fails(case, seed, n=1500):
     data["rare"] = np.repeat(list("ABCD"), [n - 600, 555, 30, 15])
     eta = -1.2 + 0.6 * data.x + 0.15 * data.z + 0.4 * (data.a == "q") - 0.3 * (data.b == "t")
     data["y"] = rng.random(n) < bl.plogis(eta + extra(data, rng.normal(0, 0.7, 100)))
-    return not bl.check(bl.brm(formula, data, seed=seed, refresh=0, cores=1)).ok
+    return not bl.check(bl.brm(formula, data, seed=seed, iter=1000, refresh=0, cores=1)).ok
 
 
 WORKFORCE = "promoted ~ factor(performance) + tenure + gender + department + (1 | manager_id)"

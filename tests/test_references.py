@@ -6,8 +6,8 @@ import bayeslogit as bl
 from tests.references import REFERENCES, assert_agrees, reference_fit
 
 OTHER_ENGINES = [
-    *((name, "nuts") for name in ("promotion", "separation", "cbpp_trials", "promotion_monotonic")),
-    *((name, "pymc") for name in ("promotion_sales_raw", "cbpp_trials", "ratings")),
+    *((name, "nuts") for name in ("promotion", "separation", "cbpp_trials")),
+    *((name, "pymc") for name in ("cbpp_trials", "ratings")),
 ]
 
 

@@ -152,7 +152,9 @@ def _by_split_hmc(
             continue
         sample = finish(trace.run)
         # At the most thinning, a run that has converged is as good as NUTS would give, and far quicker.
-        if (shortfall := shortfall_of(sample)) <= 1 or (thin == _MOST_THINNING and sample.diagnostics.ok):
+        shortfall, verdict = shortfall_of(sample), sample.diagnostics
+        # No more draws can cure a second peak.
+        if shortfall <= 1 or verdict.doubt or (thin == _MOST_THINNING and verdict.ok):
             return sample
         del trace, sample
         if thin == _MOST_THINNING:

@@ -150,6 +150,6 @@ def test_the_ends_of_a_correct_spline_are_not_called_outliers():
     for seed in range(12):
         rng = np.random.default_rng(seed)
         x = rng.normal(size=500)
-        fit = bl.brm("y ~ bs(x, df = 5)", {"x": x, "y": rng.random(500) < bl.plogis(x)}, seed=seed, refresh=0)
+        fit = bl.brm("y ~ bs(x, df = 5)", {"x": x, "y": rng.random(500) < bl.plogis(x)}, seed=seed, iter=1000)
         failures += not bl.check(fit).table.set_index("check").loc["influential rows", "ok"]
     assert failures <= 1

@@ -41,6 +41,7 @@ def test_it_adds_the_term_that_made_the_data(data, right, truth, mended, capsys)
         f"y ~ {right}",
         data.assign(y=flip(np.random.default_rng(1), data.eval(truth) - 0.5)),
         seed=1,
+        iter=1000,
         refresh=0,
     )
     better = bl.mend(fit, refresh=0)

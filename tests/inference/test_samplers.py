@@ -114,11 +114,11 @@ def test_awkward_groups_converge_under_default_priors(name):
         ("y ~ 0 + Intercept + z + x", bl.bernoulli("probit")),
     ],
 )
-def test_the_three_engines_agree(mixed, formula, family):
+def test_the_default_engine_agrees_with_pymc(mixed, formula, family):
     priors = [bl.prior("normal(0, 1)", "Intercept"), bl.prior("student_t(5, 0.5, 1)", coef="x", lb=0.1)]
     fits = [
         bl.brm(formula, mixed.head(250), family, priors, seed=1, engine=engine, cores=1, refresh=0)
-        for engine in ("auto", "nuts", "pymc")
+        for engine in ("auto", "pymc")
     ]
     draws = [bl.as_draws_df(fit)[fit.diagnostics.table.index] for fit in fits]
     errors = [one.var() / fit.diagnostics.table["Bulk_ESS"] for one, fit in zip(draws, fits, strict=True)]

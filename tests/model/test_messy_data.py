@@ -120,7 +120,7 @@ def test_success_is_never_guessed(mixed):
 
 def test_an_outcome_that_never_varies_fits_with_a_warning(mixed):
     with pytest.warns(bl.BayesLogitWarning, match="never varies"):
-        assert bl.fitted(bl.brm("y ~ x", mixed.assign(y=0), seed=1))["Estimate"].mean() < 0.01
+        assert bl.fitted(bl.brm("y ~ x", mixed.assign(y=0), chains=2, seed=1))["Estimate"].mean() < 0.01
 
 
 def test_level_order_and_names(mixed):

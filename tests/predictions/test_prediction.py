@@ -12,6 +12,7 @@ def rich(mixed):
         "s | trials(w) ~ x * h + mo(k) + offset(z / 10) + (1 + x | g) + (1 | f)",
         mixed,
         bl.binomial(),
+        bl.prior("normal(0, 1)", "sd"),
         seed=1,
         refresh=0,
     )
