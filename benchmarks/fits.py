@@ -73,6 +73,7 @@ def bambi(name, workload):
     """A warm refit with nutpie on both cores, by bulk ESS alone."""
     import bambi as bmb
     from arviz_stats.base import array_stats
+    from pymc.distributions.transforms import ordered
 
     if "mo(" in workload.formula or " s(" in workload.formula:
         return None
@@ -83,7 +84,7 @@ def bambi(name, workload):
     }
     if workload.family == "cumulative":
         start = np.linspace(-1, 1, workload.data["y"].nunique() - 1)
-        priors["threshold"] = bmb.Prior("Normal", mu=0, sigma=1.5, transform="ordered", initval=start)
+        priors["threshold"] = bmb.Prior("Normal", mu=0, sigma=1.5, transform=ordered, initval=start)
         del priors["Intercept"]
     model = bmb.Model(
         workload.formula,
