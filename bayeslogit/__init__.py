@@ -20,8 +20,10 @@ from bayeslogit.fitting.coefficients import VarCorr, coef, fixef, nobs, ranef, s
 from bayeslogit.fitting.event import event
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.fitting.glm import glm
+from bayeslogit.fitting.multiple import brm_multiple
 from bayeslogit.fitting.storage import load, save
 from bayeslogit.fitting.update import update
+from bayeslogit.model.periods import person_periods
 from bayeslogit.predictions.posterior import (
     fitted,
     log_lik,
@@ -41,6 +43,7 @@ from bayeslogit.present.hypothesis import hypothesis
 from bayeslogit.present.odds_ratios import odds_ratios, plot_odds_ratios
 from bayeslogit.present.probability import plot_probability
 from bayeslogit.present.report import report
+from bayeslogit.present.retention import retention
 from bayeslogit.present.swings import factor_swings
 from bayeslogit.priors.elicitation import prior_from_odds_ratio, prior_from_rate
 from bayeslogit.priors.stated import Prior, prior
@@ -76,6 +79,7 @@ __all__ = [
     "bernoulli",
     "binomial",
     "brm",
+    "brm_multiple",
     "calibration",
     "check",
     "classification",
@@ -110,6 +114,7 @@ __all__ = [
     "nobs",
     "odds",
     "odds_ratios",
+    "person_periods",
     "plogis",
     "plot_gap",
     "plot_odds_ratios",
@@ -130,6 +135,7 @@ __all__ = [
     "qlogis",
     "ranef",
     "report",
+    "retention",
     "save",
     "scale",
     "spread_draws",

@@ -55,18 +55,33 @@ def about_lumps(model: Model, lumps: Lumps) -> tuple[str, str]:
             f"Add a group term with one level for each row: update(fit, '. ~ . + (1 | {row})', "
             f"fit.data.assign({row}=range(nobs(fit))))",
         )
+    outcome = quote_name(formula.outcome)
+    if lumps.kind == "persons" and (persons := model.rows.persons):
+        name = quote_name(persons.column or "person")
+        return (
+            f"One person's rows are alike, so counting each afresh overstates the evidence about {times} "
+            "times.",
+            f"Give each person an intercept: update(fit, {f'. ~ . + (1 | {name})'!r}, data)"
+            + ("" if persons.column else f", with their id in data as {name!r}"),
+        )
     old = formula.weights.children[0] if formula.weights else Node("number", "1")
-    scaled = f"{old if not old.children else f'({old})'} / {lumps.inflation * 1.001:.5g}"
-    trials = f"trials({formula.trials.children[0]}) + " if formula.trials else ""
-    step = f"update(fit, {f'{quote_name(formula.outcome)} | {trials}weights({scaled}) ~ .'!r})"
     if lumps.kind == "copies":
+        scaled = f"{old if not old.children else f'({old})'} / {lumps.inflation * 1.001:.5g}"
+        step = f"update(fit, {f'{outcome} | weights({scaled}) ~ .'!r})"
         return (
             "Rows with the same predictors share their outcome far too often for separate people, as if each "
             f"were there about {times} times.",
             f"Remove any copies from your data and refit, or count each row for its share: {step}",
         )
+    fact = "The weights can't be counts of people"
+    if factor >= 1.1:
+        fact += (
+            f", and read as counts they {'overstate' if lumps.inflation > 1 else 'understate'} the evidence "
+            f"about {times} times"
+        )
+    if formula.trials:
+        return f"{fact}.", f"For survey weights, give each person a row and write survey_weights({old})"
     return (
-        "The weights can't be counts of people, and read as counts they "
-        f"{'overstate' if lumps.inflation > 1 else 'understate'} the evidence about {times} times.",
-        f"For survey weights, scale them to the effective sample size: {step}",
+        f"{fact}.",
+        f"For survey weights, refit with update(fit, {f'{outcome} | survey_weights({old}) ~ .'!r})",
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -10,10 +10,14 @@ import pandas as pd
 from scipy.special import bdtr, bdtrc, logit, ndtr
 
 from bayeslogit.arguments import proportion, whole_number
-from bayeslogit.arrays import Floats, weighted_quantiles
+from bayeslogit.arrays import Floats, Ints, weighted_quantiles
+from bayeslogit.checks.folds import chances_for_unseen_people, has_repeats, mean_chances
 from bayeslogit.checks.held_out import held_out
+from bayeslogit.families.family import Response
 from bayeslogit.fitting.fit import Fit, as_posterior
-from bayeslogit.predictions.prediction import Options, Request
+from bayeslogit.model.people import Heads
+from bayeslogit.model.privacy import MIN_N, Privacy
+from bayeslogit.predictions.prediction import Options, Prediction, Request
 from bayeslogit.results import Verdict
 from bayeslogit.words import level_name, percent
 
@@ -48,30 +52,51 @@ def calibration(
     *,
     bins: int = 10,
     width: float = 0.95,
+    min_n: int = MIN_N,
     **options: Unpack[Options],
 ) -> Calibration:
     """Sort people by predicted chance, and compare each bin's prediction with what happened.
 
     Predictions are leave-one-out, or for ``newdata`` such as next year's, with `posterior_epred`'s
-    ``options``. The band is the range that chance alone leaves; the verdict allows for the number of bins.
+    ``options``. Where people have several rows, each is held out whole. The band is the range that chance
+    alone leaves; the verdict allows for the number of bins.
 
     >>> bl.calibration(fit).ok
     True
     """
     bins, width = whole_number("bins", bins, 1, 100), proportion("width", width)
     request = Request(as_posterior(fit, "calibration()"), **options)
-    if newdata is None and request.re_formula is None:
-        return _judged(
-            _left_out_bins(fit, bins, request.seed), width, _FALSE_ALARMS, "leave-one-out predictions", False
-        )
-    source = "predictions for the fitted rows" if newdata is None else "new data"
-    return _judged(_new_bins(request, newdata, bins), width, _FALSE_ALARMS, source, False)
+    privacy, model = Privacy(fit.model, min_n), fit.model
+    model.yes_no()
+    if newdata is not None or request.re_formula is not None:
+        prediction = request.on(newdata, as_cohort=True, needed=[model.outcome.name])
+        prediction.rows.require_some()
+        source = "predictions for the fitted rows" if newdata is None else "new data"
+        found = _judged(_new_bins(prediction, bins, privacy), width, _FALSE_ALARMS, source, False)
+        return replace(found, text=f"{found.text} {prediction.rows.left_out}".strip())
+    if has_repeats(fit):
+        chance = chances_for_unseen_people(fit, request.seed)
+        # Alike people differ only by their fold's noise, which must not sort them.
+        cells = model.predictors.distinct_rows()[0] if not model.design.groups else np.arange(len(chance))
+        scores = (np.bincount(cells, chance) / np.bincount(cells))[cells]
+        totals = _bins(scores, chance, model.response, model.heads, bins, privacy)[0]
+        return _judged(totals, width, _FALSE_ALARMS, "people that it had not seen", False)
+    return by_rows(fit, bins, width, request.seed, privacy)
 
 
-def binned_errors(fit: Fit, width: float, seed: int | None) -> Calibration:
+def by_rows(fit: Fit, bins: int, width: float, seed: int | None, privacy: Privacy) -> Calibration:
+    """Calibration with one row left out at a time."""
+    return _judged(
+        _left_out_bins(fit, bins, seed, privacy), width, _FALSE_ALARMS, "leave-one-out predictions", False
+    )
+
+
+def binned_errors(fit: Fit, width: float, seed: int | None, privacy: Privacy) -> Calibration:
     """`pp_check`'s ``"error_binned"``: the same comparison in finer bins, shown as errors."""
     bins = int(np.clip(np.sqrt(as_posterior(fit, "error_binned").model.response.people.sum()), 1, 30))
-    return _judged(_left_out_bins(fit, bins, seed), width, 1 - width, "leave-one-out predictions", True)
+    return _judged(
+        _left_out_bins(fit, bins, seed, privacy), width, 1 - width, "leave-one-out predictions", True
+    )
 
 
 def _edges(scores: Floats, people: Floats, bins: int) -> Floats:
@@ -79,7 +104,7 @@ def _edges(scores: Floats, people: Floats, bins: int) -> Floats:
     return np.unique(weighted_quantiles(scores, people, np.arange(1, count) / count))
 
 
-def _left_out_bins(fit: Fit, bins: int, seed: int | None) -> Floats:
+def _left_out_bins(fit: Fit, bins: int, seed: int | None, privacy: Privacy) -> Floats:
     fit.model.yes_no()
     found = held_out(fit, people=True)
     units, chance = found.units, np.clip(found.chance, 1e-12, 1 - 1e-12)
@@ -92,6 +117,10 @@ def _left_out_bins(fit: Fit, bins: int, seed: int | None) -> Floats:
     spread = np.sqrt(np.cov(scores, aweights=units.count, ddof=0))
     bins = min(bins, int(1 + 4 * spread / np.average(blur, weights=units.count)))
     blurred = scores + blur * fit.generator("bins", seed).standard_normal(len(scores))
+    heads = fit.model.heads.take(units.rows)
+    if not heads.are_independent:
+        return _bins(blurred, chance, units.observed, heads, bins, privacy)[0]
+    bins = min(bins, max(int(heads.total // privacy.min_n) - 1, 1))
     # One person goes to one bin, by a draw; a row of many is shared out.
     below = [
         columns @ np.where(units.count > 1, ndtr((edge - scores) / blur), blurred < edge)
@@ -101,18 +130,35 @@ def _left_out_bins(fit: Fit, bins: int, seed: int | None) -> Floats:
     return np.column_stack([totals, np.ones(len(totals))])
 
 
-def _new_bins(request: Request, newdata: Any, bins: int) -> Floats:
-    prediction = request.on(newdata, as_cohort=True)
-    response = prediction.response
-    chance = prediction.stacked(lambda rows: prediction.probability(rows).mean(axis=1))
-    codes = np.searchsorted(_edges(chance, response.people, bins), chance)
-    people, expected, events = (
-        np.bincount(codes, values) for values in (response.people, response.people * chance, response.events)
-    )
+def _bins(
+    scores: Floats, chance: Floats, response: Response, heads: Heads, bins: int, privacy: Privacy
+) -> tuple[Floats, Ints]:
+    """Each bin's people, expected and seen events and design effect, and each row's bin.
+
+    A bin of too few people joins the next.
+    """
+    people = response.people
+    codes = np.searchsorted(edges := _edges(scores, people, bins), scores)
+    while len(edges) and (small := privacy.too_few(heads.within(codes, len(edges) + 1))).any():
+        codes = np.searchsorted(edges := np.delete(edges, min(int(small.argmax()), len(edges) - 1)), scores)
+    if not privacy.enough(heads.total):
+        raise privacy.refusal("This calibration")
+    expected = people * chance
+    effects = heads.design_effects(people, response.events - expected, expected * (1 - chance), codes)
+    totals = [np.bincount(codes, values) for values in (people, expected, response.events)]
+    return np.column_stack([*totals, np.maximum(effects, 1)]), codes
+
+
+def _new_bins(prediction: Prediction, bins: int, privacy: Privacy) -> Floats:
+    chance = mean_chances(prediction)
+    totals, codes = _bins(chance, chance, prediction.response, prediction.heads, bins, privacy)
+    people, expected, _, inflation = totals.T
     # The coefficients are uncertain too, which widens the band beyond the binomial.
     binomial = np.maximum(expected * (1 - expected / np.maximum(people, 1e-300)), 1e-300)
-    inflation = np.maximum(prediction.simulated_totals(codes, len(people))[-1].var(axis=1) / binomial, 1)
-    return np.column_stack([people, expected, events, inflation])
+    np.maximum(
+        prediction.simulated_totals(codes, len(people))[-1].var(axis=1) / binomial, inflation, out=inflation
+    )
+    return totals
 
 
 def binomial_p_values(events: Floats, people: Floats, rate: Floats) -> Floats:

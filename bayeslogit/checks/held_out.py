@@ -7,6 +7,7 @@ import numpy as np
 from bayeslogit.arrays import Floats, Ints, slices
 from bayeslogit.families.family import Response
 from bayeslogit.fitting.fit import Fit, once_per_fit
+from bayeslogit.model.model import Model
 from bayeslogit.predictions.prediction import Prediction, Request
 from bayeslogit.work import progress
 
@@ -21,10 +22,14 @@ _DRAWS_FOR_SPREAD = 200
 
 @dataclass(frozen=True)
 class Units:
-    """What is left out, one at a time: each of ``observed``, which comes from one of ``rows``."""
+    """What is left out, one at a time: each of ``observed``, which comes from one of ``rows``.
+
+    ``share`` is how much of one observation's likelihood goes with it.
+    """
 
     rows: Ints
     observed: Response
+    share: Floats
 
     @property
     def count(self) -> Floats:
@@ -32,13 +37,24 @@ class Units:
         return self.observed.weights
 
     @classmethod
-    def of(cls, response: Response, people: bool) -> "Units":
+    def of(cls, model: Model, people: bool) -> "Units":
         """A row with trials is one unit, as in brms, unless ``people`` asks for each trial."""
+        response = model.response
         if not people or (response.trials == 1).all():
             rows = np.flatnonzero(response.people > 0)
-            return cls(rows, Response(response.counts[rows], response.weights[rows]))
-        rows, categories = np.nonzero((tallies := response.tallies) > 0)
-        return cls(rows, Response(np.eye(tallies.shape[1])[categories], tallies[rows, categories]))
+            observed = Response(response.counts[rows], response.weights[rows])
+        else:
+            rows, categories = np.nonzero((tallies := response.tallies) > 0)
+            observed = Response(np.eye(tallies.shape[1])[categories], tallies[rows, categories])
+        weights = observed.weights
+        # A survey's row goes whole. Its draws were widened by about the design effect, which a shift must not
+        # be.
+        share = (
+            weights * weights.sum() / (weights @ weights)
+            if model.formula.is_survey
+            else np.minimum(weights, 1)
+        )
+        return cls(rows, observed, share)
 
     def cost(self, prediction: Prediction, chosen: Ints | slice) -> Floats:
         """Minus the log probability of one copy of some units: those by draws."""
@@ -72,7 +88,7 @@ def held_out(fit: Fit, people: bool = False) -> HeldOut:
 
 @once_per_fit
 def _held_out(fit: Fit, people: bool) -> HeldOut:
-    units, prediction = Units.of(fit.model.response, people), Request(fit).on()
+    units, prediction = Units.of(fit.model, people), Request(fit).on()
     whole = _whole(fit)
     left_out, in_sample, largest, spread = prediction.stacked(
         lambda span: _unsmoothed(prediction, whole, units, span), len(units.rows)
@@ -89,11 +105,9 @@ def _whole(fit: Fit) -> Prediction | None:
 
 
 def _removed(whole: Prediction | None, units: Units, chosen: Ints | slice, cost: Floats) -> Floats:
-    """The log of the importance weights. A weight under one is left out whole, as part of an observation."""
+    """The log of the importance weights."""
     rows = units.rows[chosen]
-    return np.minimum(units.count[chosen], 1)[:, None] * (
-        whole.cost(rows, whole.response.counts[rows]) if whole else cost
-    )
+    return units.share[chosen][:, None] * (whole.cost(rows, whole.response.counts[rows]) if whole else cost)
 
 
 def _unsmoothed(prediction: Prediction, whole: Prediction | None, units: Units, span: slice) -> Floats:
@@ -101,7 +115,7 @@ def _unsmoothed(prediction: Prediction, whole: Prediction | None, units: Units, 
     cost = prediction.model.family.cost(eta, prediction.request.cuts, units.observed.counts[span])
     spread = eta[:, :: max(eta.shape[1] // _DRAWS_FOR_SPREAD, 1)].std(axis=1)
     worst = cost.max(axis=1)
-    if worst.max() < 600 and not whole and (units.count[span] >= 1).all():
+    if worst.max() < 600 and not whole and (units.share[span] == 1).all():
         weights = np.exp(cost, out=cost)
         total = weights.sum(axis=1)
         chance = np.reciprocal(weights, out=weights).mean(axis=1)

@@ -12,11 +12,13 @@ from scipy.special import logsumexp
 
 from bayeslogit.arguments import whole_number
 from bayeslogit.arrays import Floats, Ints
+from bayeslogit.checks.folds import has_repeats
 from bayeslogit.checks.held_out import HIGH_K, Units, held_out, smoothed
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.estimands.population import split
-from bayeslogit.fitting.engines import refit
+from bayeslogit.estimands.splitting import split
 from bayeslogit.fitting.fit import Fit, as_posterior
+from bayeslogit.fitting.pooling import refit
+from bayeslogit.model.model import Model
 from bayeslogit.predictions.prediction import Request
 from bayeslogit.results import Verdict
 from bayeslogit.words import counted
@@ -111,11 +113,14 @@ class KFold(CrossValidation):
         )
 
 
-def total_and_error(pointwise: Floats, weights: Floats) -> tuple[float, float]:
+def total_and_error(pointwise: Floats, model: Model) -> tuple[float, float]:
     """A sum over rows and its standard error, where a row of weight w is w observations."""
+    weights, heads = model.response.weights, model.heads
     used = weights > 0
     count, each = weights.sum(), pointwise[used] / weights[used]
     squares = weights[used] @ (each - pointwise.sum() / count) ** 2
+    if not heads.are_independent:
+        squares = heads.squares(pointwise - weights * pointwise.sum() / count, np.zeros(len(weights), int))[0]
     return float(pointwise.sum()), float(np.sqrt(squares * (count / (count - 1) if count > 2 else 1)))
 
 
@@ -136,7 +141,7 @@ def loo(fit: Fit, *, max_refits: int = 20, seed: int | None = None) -> Loo:
     with progress("Refitting", len(worst)) as bar:
         for unit in worst:
             kept = np.ones(len(fit.model.data))
-            kept[units.rows[unit]] = max(1 - 1 / units.count[unit], 0)
+            kept[units.rows[unit]] = 0 if fit.model.formula.is_survey else max(1 - 1 / units.count[unit], 0)
             other = refit(fit, rng, kept=kept)
             left_out[unit] = _log_predictive(other, units, np.array([unit]))[0]
             unsettled += not other.diagnostics.ok
@@ -144,6 +149,8 @@ def loo(fit: Fit, *, max_refits: int = 20, seed: int | None = None) -> Loo:
     notes = (
         [f"{counted(len(worst), 'row')} with a high Pareto k needed an exact refit."] if len(worst) else []
     )
+    if has_repeats(fit):
+        notes.append("Each person's other rows stay in. kfold() holds out whole people.")
     if len(high) > len(worst):
         notes.append(
             f"That leaves {counted(len(high) - len(worst), 'row')} with a Pareto k above {HIGH_K}, so the "
@@ -167,21 +174,25 @@ def kfold(fit: Fit, K: int = 10, *, group: Any = None, seed: int | None = None) 
     """K-fold cross-validation, with ``K`` exact refits.
 
     With ``group``, a column or a Series, each group is held out whole, which tests prediction for new groups.
-    Otherwise a weighted row's people are dealt over the folds. To compare models, give them one ``seed``.
+    Otherwise each person is, and a weighted row's people are dealt over the folds. To compare models, give
+    them one ``seed``.
 
     >>> bl.kfold(fit, K=5).elpd_kfold < -200
     True
     """
     response, rng = as_posterior(fit, "kfold()").model.response, fit.generator("folds", seed)
-    units, size = Units.of(response, people=False), len(response.weights)
-    codes = np.arange(size) if group is None else split(fit.model, group, None, "group")[1]
+    units, heads = Units.of(fit.model, people=False), fit.model.heads
+    codes: Ints = (
+        np.arange(len(response.weights)) if heads.persons is None else pd.factorize(heads.persons)[0]
+    )
+    codes = codes if group is None else split(fit.model, group, None, "group")[1]
     if codes.max() < 1:
         raise BayesLogitError("Cross-validation needs at least two rows or groups.")
     count = min(whole_number("K", K, 2, 1000), int(codes.max()) + 1)
     shares = (np.arange(count)[:, None] == (rng.permutation(codes.max() + 1) % count)[codes]).astype(
         np.float32
     )
-    if group is None and (several := response.weights > 1).any():
+    if group is None and heads.are_independent and (several := response.weights > 1).any():
         weights = response.weights[several]
         dealt = rng.multinomial(weights.astype(np.int64), np.full(count, 1 / count)).T
         shares[:, several] = (dealt + shares[:, several] * (weights % 1)) / weights
@@ -193,7 +204,8 @@ def kfold(fit: Fit, K: int = 10, *, group: Any = None, seed: int | None = None) 
                 left_out[held] += share[units.rows[held]] * _log_predictive(other, units, held)
                 unsettled += not other.diagnostics.ok
             bar.update()
-    notes = [f"It comes from {count} folds{'' if group is None else ' of whole groups'}."]
+    whole = " of whole groups" if group is not None else " of whole people" * (heads.persons is not None)
+    notes = [f"It comes from {count} folds{whole}."]
     text, table, elpd, se, parameters, pointwise = _summary(fit, units, left_out, "kfold", notes, unsettled)
     return KFold(text, table, not unsettled, fit, elpd, se, parameters, pointwise, shares)
 
@@ -216,8 +228,8 @@ def _summary(
     pointwise[units.rows] = units.count * (left_out + response.log_arrangements[units.rows])
     optimism[units.rows] = units.count * (held_out(fit).in_sample - left_out)
     (elpd, se), parameters = (
-        total_and_error(pointwise, response.weights),
-        total_and_error(optimism, response.weights),
+        total_and_error(pointwise, fit.model),
+        total_and_error(optimism, fit.model),
     )
     table = pd.DataFrame(
         [(elpd, se), parameters, (-2 * elpd, 2 * se)],

@@ -84,7 +84,7 @@ def loo_compare(*models: object, **named: Fit | CrossValidation) -> Comparison:
     best, method = results[order[0]], "kfold" if folded else "loo"
     rows = [
         (
-            *total_and_error(results[i].pointwise - best.pointwise, best.fit.model.response.weights),
+            *total_and_error(results[i].pointwise - best.pointwise, best.fit.model),
             results[i].elpd,
             results[i].se,
             results[i].effective_parameters,
@@ -115,8 +115,9 @@ def _require_same_rows(one: Model, other: Model) -> None:
         same = np.array_equal(one.rows.kept, other.rows.kept)
     for name in set(one.settable) & set(other.settable) if same else ():
         # One column may be the other in new units or coarser, but no value may pair with two both ways.
-        columns = [one.data[name], other.data[name]]
-        same = same and len(number_rows(columns, len(one.data))[1]) == max(
+        known = one.known(name) & other.known(name)
+        columns = [one.data[name][known], other.data[name][known]]
+        same = same and len(number_rows(columns, int(known.sum()))[1]) == max(
             column.nunique() for column in columns
         )
     if not same:

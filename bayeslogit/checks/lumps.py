@@ -12,7 +12,7 @@ from bayeslogit.families.ordered import Event, Ordered
 from bayeslogit.model.model import Model
 from bayeslogit.model.people import read_response
 
-# Fractional weights that overstate the information by less than this are near enough to counts.
+# Shares that overstate the information by less than this are near enough to counts.
 _HARMLESS = 1.25
 # With less than this share of the information left, the priors take over.
 _STARVED = 0.25
@@ -34,12 +34,36 @@ class Lumps(NamedTuple):
 
 def count_tests(model: Model, residuals: Residuals) -> list[Lumps]:
     """The tests that this model's rows allow."""
+    if model.formula.is_survey:
+        return []
     found = [_spread(model, residuals)] if model.formula.trials else []
+    found.append(_persons(model, residuals))
     if not np.isin(model.response.weights, (0, 1)).all():
         found.append(_weights(model, residuals))
     elif not model.formula.trials:
         found.append(_copies(model, residuals))
     return [item for item in found if item]
+
+
+def _persons(model: Model, residuals: Residuals) -> Lumps | None:
+    """Whether a person's rows share more than the model allows. Periods need no term for the person."""
+    persons = model.heads.persons
+    if persons is None or model.clock:
+        return None
+    count = len(np.unique(persons))
+    if any(
+        len(g) >= count and len(number_rows([persons, g.codes(model.data)], len(persons))[1]) == len(g)
+        for g in model.design.groupings.values()
+    ):
+        return None
+    values, totals = residuals.values, np.bincount(persons, residuals.variance)
+    if (noise := 2 * (totals @ totals - residuals.variance @ residuals.variance)) < 1:
+        return None
+    together = float(np.square(np.bincount(persons, values)).sum())
+    # Satterthwaite's match to a chi-squared, for the products of two of a person's residuals.
+    scale = 2 * totals.sum() / noise
+    p_value = chdtrc(totals.sum() * scale, max(together - values @ values + totals.sum(), 0) * scale)
+    return Lumps("persons", float(p_value), max(together / (values @ values), 1))
 
 
 def _spread(model: Model, residuals: Residuals) -> Lumps | None:
@@ -60,6 +84,8 @@ def _weights(model: Model, residuals: Residuals) -> Lumps | None:
     # The design effect: Kish's, or more where the weights follow the outcome.
     kish = float(response.weights @ variance / variance.sum())
     inflation = max(kish, float(residuals.values @ residuals.values / variance.sum()))
+    if are_fractions(model):
+        return Lumps("weights", 0.0, inflation)
     if (response.weights % 1).any():
         # Copies that share one person's weight between them are not short of it.
         together = (
@@ -93,6 +119,12 @@ def _weights(model: Model, residuals: Residuals) -> Lumps | None:
         lone &= both
     p_value = min(_too_alike(cells, response.people, chance, lone), _too_even(patterns, table))
     return Lumps("weights", p_value, inflation)
+
+
+def are_fractions(model: Model) -> bool:
+    """Whether ``weights()`` has fractions, other than one share for every row, as copies get."""
+    weights = model.response.weights
+    return not model.formula.is_survey and bool((weights % 1).any() and np.ptp(weights[weights > 0]))
 
 
 def _totals(cells: Ints, values: Floats) -> Floats:

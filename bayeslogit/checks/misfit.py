@@ -18,6 +18,7 @@ from bayeslogit.checks.residuals import Pattern, residuals_of
 from bayeslogit.families.ordered import Event
 from bayeslogit.fitting.fit import Fit, once_per_fit
 from bayeslogit.model.model import Model
+from bayeslogit.model.privacy import Privacy
 from bayeslogit.phrases.labels import value_label
 from bayeslogit.words import percent
 
@@ -37,6 +38,7 @@ _SHARES = {
     "spread": 2,
     "weights": 0.25,
     "copies": 0.25,
+    "persons": 2,
 }
 _FOR_CALIBRATION = 1
 _FEWEST_FREEDOM = 3
@@ -82,8 +84,16 @@ def patterns_of(fit: Fit) -> Patterns:
     fit = fit.basis
     lumps = _suspect_lumps(fit)
     return Patterns(
-        fit.model, residuals_of(fit).variance / (lumps.inflation if lumps and lumps.kind != "spread" else 1)
+        fit.model, residuals_of(fit).variance / (1 if lumps and lumps.kind == "spread" else _inflation(fit))
     )
+
+
+def _inflation(fit: Fit) -> float:
+    """How many times over the rows count their information."""
+    residuals, lumps = residuals_of(fit), _suspect_lumps(fit)
+    if residuals.design_effects is not None:
+        return float(np.average(residuals.design_effects, weights=residuals.variance))
+    return lumps.inflation if lumps else 1
 
 
 @once_per_fit
@@ -121,7 +131,7 @@ def _strength(statistic: float, freedom: float) -> float:
 
 def threshold_finding(fit: Fit, names: tuple[str, ...], departures: Iterable[Departure]) -> Finding:
     """The strongest of some tests at an ordered fit's thresholds, allowing for their number."""
-    inflation = lumps.inflation if (lumps := _suspect_lumps(fit.basis)) else 1
+    inflation = _inflation(fit.basis)
     if not (own := list(departures)):
         return Finding("thresholds", names, np.nan)
     worst = min(own, key=lambda item: item.p_value(inflation))
@@ -170,8 +180,7 @@ def misfit_of(fit: Fit) -> Misfit:
     if fit.ordered:
         return misfit_of(fit.ordered)
     patterns, lumps = patterns_of(fit), _suspect_lumps(fit)
-    worth = 1 / lumps.inflation if lumps else 1
-    findings = [_within_levels(fit, name, patterns.codes(name), worth) for name in patterns.discrete]
+    findings = [_within_levels(fit, name, patterns.codes(name)) for name in patterns.discrete]
     findings += threshold_findings(fit, thresholds_of(fit))
     findings += filter(None, (finding_for(fit, *candidate) for candidate in patterns.all()))
     findings += [Finding(item.kind, (), item.p_value) for item in _count_tests(fit)]
@@ -195,7 +204,7 @@ def _only_splits_a_smooth(model: Model, name: str) -> bool:
     return splits and not (own or name in design.groupings)
 
 
-def _within_levels(fit: Fit, name: str, codes: Ints, worth: float) -> Finding:
+def _within_levels(fit: Fit, name: str, codes: Ints) -> Finding:
     """A factor in the model fits its own levels unless a prior or a constraint holds it back."""
     if _only_splits_a_smooth(fit.model, name):
         return Finding(
@@ -214,7 +223,9 @@ def _within_levels(fit: Fit, name: str, codes: Ints, worth: float) -> Finding:
     people, events, expected = (
         np.bincount(codes, v) for v in (response.people, response.tallies @ heights, response.people * chance)
     )
-    rates = expected / np.maximum(people, 1e-300)
+    rates, residuals = expected / np.maximum(people, 1e-300), residuals_of(fit)
+    effects = _inflation(fit) if residuals.design_effects is None else residuals.design_effects
+    worth = (people + 1e-300) / (np.bincount(codes, response.people * effects) + 1e-300)
     each = np.where(people > 0, binomial_p_values(events * worth, people * worth, rates), 1)
     worst = each.argmin()
     level = value_label(fit.model.data[name].iloc[(codes == worst).argmax()])
@@ -222,11 +233,14 @@ def _within_levels(fit: Fit, name: str, codes: Ints, worth: float) -> Finding:
         f"Level {level} has {events[worst]:,.0f} of {people[worst]:,.0f} where {percent(rates[worst])} is "
         "predicted."
     )
-    strength = abs(events - expected)[worst] * np.sqrt(worth / max((expected * (1 - rates))[worst], 1))
+    is_plain = not (is_ordered or fit.model.formula.is_survey or fit.model.rows.imputed)
+    strength = abs(events - expected)[worst] * np.sqrt(worth[worst] / max((expected * (1 - rates))[worst], 1))
     return Finding(
         "levels",
         (name,),
         float(min(each.min() * len(each), 1)),
         float(strength),
-        "" if is_ordered else detail,
+        detail
+        if is_plain and Privacy(fit.model).enough(fit.model.heads.within(codes, len(each))[worst])
+        else "",
     )

@@ -13,6 +13,7 @@ from scipy.special import chdtrc, rel_entr
 from bayeslogit.arrays import Floats, Ints, number_rows
 from bayeslogit.checks.patterns import LEAST_VARIANCE, Patterns
 from bayeslogit.fitting.fit import Fit, once_per_fit
+from bayeslogit.fitting.pooling import first_version
 from bayeslogit.model.grouping import Grouping
 from bayeslogit.model.model import Model
 from bayeslogit.predictions.prediction import Request
@@ -43,6 +44,10 @@ class Threshold:
     ) -> None:
         self.model, self.seen, self.expected, self.variance = model, seen, expected, variance
         self.residual = residual - variance * residual.sum() / variance.sum()
+        if model.formula.is_survey:
+            # The design effect is allowed for later, but not how it differs from row to row.
+            weights = model.response.weights
+            self.variance = variance * weights * variance.sum() / (weights @ variance)
         self.patterns = Patterns(model, variance)
 
     def along(self, name: str) -> Iterator[Departure]:
@@ -96,7 +101,7 @@ def thresholds_of(fit: Fit) -> list[Threshold]:
     model, family, counts = fit.model, fit.family, fit.model.response.counts
     if counts.shape[1] < 3:
         return []
-    prediction = Request(fit, ndraws=min(_DRAWS, len(fit.draws))).on()
+    prediction = Request(own := first_version(fit), ndraws=min(_DRAWS, len(own.draws))).on()
     cuts, seen = prediction.request.cuts, 1 - np.cumsum(counts, axis=1)[:, :-1].T
 
     def moments(rows: slice) -> Floats:
@@ -108,4 +113,4 @@ def thresholds_of(fit: Fit) -> list[Threshold]:
         variance = np.maximum((above * (1 - above) - follows * density).mean(axis=2), 1e-12)
         return np.array([seen[:, rows], above.mean(axis=2), residual.mean(axis=2), variance]).T
 
-    return [Threshold(model, *own) for own in prediction.stacked(moments).transpose(1, 2, 0) * model.people]
+    return [Threshold(model, *one) for one in prediction.stacked(moments).transpose(1, 2, 0) * model.people]

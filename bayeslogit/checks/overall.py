@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import gammaincc, xlogy
 
 from bayeslogit.checks.assumptions import ONE_THRESHOLD, about_lumps, assumption, subject_of
-from bayeslogit.checks.calibration import calibration
+from bayeslogit.checks.calibration import by_rows
 from bayeslogit.checks.held_out import HIGH_K, held_out
 from bayeslogit.checks.misfit import FALSE_ALARMS, Finding, misfit_of
 from bayeslogit.checks.patterns import MOST_PAIRS
@@ -20,6 +20,7 @@ from bayeslogit.checks.remedies import Draft
 from bayeslogit.fitting.event import at_its_middle
 from bayeslogit.fitting.fit import Fit, as_posterior
 from bayeslogit.model.identifiability import separation
+from bayeslogit.model.privacy import Privacy
 from bayeslogit.phrases.labels import group_label, variable_label
 from bayeslogit.results import Verdict
 from bayeslogit.words import counted, joined
@@ -43,6 +44,7 @@ _TITLES = {
     "spread": "spread of the counts",
     "weights": "weights as counts",
     "copies": "repeated rows",
+    "persons": "rows of one person",
 }
 
 
@@ -79,7 +81,7 @@ def check(fit: Fit, *, seed: int | None = None) -> Check:
     True
     """
     bars = pp_check(as_posterior(fit, "check()"), seed=seed)
-    curve, misfit = calibration(at_its_middle(fit), seed=seed), misfit_of(fit)
+    curve, misfit = by_rows(at_its_middle(fit), 10, 0.95, seed, Privacy(fit.model, 1)), misfit_of(fit)
     calibrated = min(curve.p_value / misfit.calibration_share, 1)
     rows = [
         ("convergence", fit.diagnostics.ok, np.nan, str(fit.diagnostics)),

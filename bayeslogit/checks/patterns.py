@@ -12,6 +12,7 @@ from bayeslogit.checks.residuals import Pattern
 from bayeslogit.data import guesses
 from bayeslogit.model.grouping import Grouping
 from bayeslogit.model.model import Model
+from bayeslogit.model.people import once_each
 
 FEW_VALUES = 5
 MOST_PAIRS = 1000
@@ -184,7 +185,7 @@ class Patterns:
         if min(np.bincount(groups, counts).max() for counts in (events, others)) <= 1:
             return True
         # Some people come back. Then a column counts their periods, and events gather in the last.
-        for name in set(model.measures) - set(self.discrete):
+        for name in () if model.clock else set(model.measures) - set(self.discrete):
             if guesses.counts_periods(self.codes(name), groups):
                 order = np.lexsort((self.codes(name), groups))
                 is_last = np.append(np.diff(groups[order]) != 0, True)
@@ -205,7 +206,8 @@ class Patterns:
             codes, names = self.codes(name), (name, *grouping.factors)
             if (codes == codes[first][places]).all():
                 continue
-            if not model.has_mean_of(name, grouping):
+            # How far a group's periods run follows from who stayed.
+            if not (model.has_mean_of(name, grouping) or (model.clock and name == model.clock.column)):
                 yield "mix", names, self._mix(name, groups)
             if has_large_groups and not set(grouping.factors) <= model.moderators[name]:
                 if name not in self.discrete or codes.max() == 1:
@@ -214,7 +216,7 @@ class Patterns:
                     yield "varies", names, self.cells(groups, codes) if codes.max() < _MOST_VARYING else None
 
     def _mix(self, name: str, groups: Ints) -> Pattern | None:
-        codes, people = self.codes(name), self.model.people
+        codes, people = self.codes(name), once_each(self.model.people, self.model.rows.courses, groups)
         if self.variance.sum() < 2 * LEAST_VARIANCE or (name in self.discrete and codes.max() > _MOST_SHARES):
             return None
         if name in self.discrete:

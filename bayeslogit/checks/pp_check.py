@@ -13,8 +13,10 @@ from bayeslogit.arguments import as_list, one_of, proportion
 from bayeslogit.arrays import Floats, Ints
 from bayeslogit.checks.calibration import Calibration, binned_errors
 from bayeslogit.errors import BayesLogitError, listed
-from bayeslogit.estimands.population import split
+from bayeslogit.estimands.splitting import names_in, split
 from bayeslogit.fitting.fit import Fit, once_per_fit
+from bayeslogit.fitting.pooling import first_version
+from bayeslogit.model.privacy import MIN_N, Privacy
 from bayeslogit.phrases.labels import value_label
 from bayeslogit.predictions.posterior import simulated, whole_array
 from bayeslogit.predictions.prediction import Request
@@ -34,6 +36,7 @@ _STATISTICS: dict[str, Callable[[Any], Any]] = {
 }
 _MOST_SIMULATED = 20_000_000
 _MOST_BARS = 12
+_MOST_FOR_BARS = 400_000_000
 _SUMMARY = ["observed", "predicted", ".lower", ".upper"]
 
 
@@ -91,6 +94,7 @@ def pp_check(
     labels: Sequence[str] | None = None,
     *,
     stat: str | Callable[[Any], float] = "mean",
+    min_n: int = MIN_N,
     seed: int | None = None,
 ) -> PredictiveCheck | Calibration:
     """Compare the observed outcomes with outcomes that the model simulates.
@@ -110,6 +114,8 @@ def pp_check(
     stat
         ``"mean"`` (the rate), ``"sd"``, ``"median"``, ``"min"``, ``"max"``, ``"zeros"`` or a function of
         the rows' outcomes.
+    min_n
+        Groups of fewer people are withheld.
 
     Examples
     --------
@@ -117,10 +123,11 @@ def pp_check(
     [237.0, 113.0]
     """
     request, prob = Request(fit, ndraws=ndraws, seed=seed), proportion("prob", prob)
+    privacy = Privacy(fit.model, min_n)
     if one_of("type", type, _TYPES).endswith("grouped") != (group is not None):
         raise BayesLogitError("group= goes with type='bars_grouped' or 'stat_grouped', and those need it.")
     if type == "error_binned":
-        return binned_errors(fit, prob, seed)
+        return binned_errors(fit, prob, seed, privacy)
     if ndraws is not None and len(request.chosen) < 10:
         raise BayesLogitError(f"ndraws must be at least 10 to give an interval, not {ndraws}.")
     outcome, response = fit.model.outcome, fit.model.response
@@ -131,6 +138,12 @@ def pp_check(
             f"{labels!r}."
         )
     groups, codes = split(fit.model, group, None, "group")
+    by_name = names_in(group, len(codes), fit.model)
+    if not fit.model.known(*by_name).all():
+        request = Request(first_version(fit), seed=seed)
+    heads = fit.model.heads.within(np.where(fit.model.known(*by_name), codes, -1), len(groups))
+    if not (shown := privacy.enough(heads) | (group is None)).any():
+        raise privacy.refusal("Every group")
     names = (
         [", ".join(map(value_label, row)) for row in groups.itertuples(index=False)]
         if group is not None
@@ -165,6 +178,8 @@ def pp_check(
         table.insert(0, "outcome", words * len(names))
     if group is not None:
         table.insert(0, "group", np.repeat(names, len(table) // len(names)))
+    own = shown.repeat(len(table) // len(names))
+    table, replicates = table[own].reset_index(drop=True), replicates[own]
     # Of two outcomes, the failures only mirror the successes.
     judged = table.iloc[1::2] if is_bars and len(words) == 2 else table
     replicates, what = (
@@ -172,6 +187,7 @@ def pp_check(
         quantity if not is_bars else f"count of “{words[1]}”" if len(words) == 2 else "count",
     )
     ok, text = _verdict(judged, replicates, prob, what)
+    text = f"{text} {privacy.note(int((~shown).sum()))}".strip()
     return PredictiveCheck(text, table, ok, type, prob, quantity, replicates)
 
 
@@ -190,6 +206,8 @@ def _labels(table: pd.DataFrame) -> pd.Series:
 def _overall_counts(fit: Fit, ndraws: int | None, seed: int | None) -> Floats:
     """`headline`, `check` and `report` all ask for these."""
     everybody = np.zeros(len(fit.model.data), dtype=np.intp)
+    if ndraws is None and len(everybody) * len(fit.draws) > _MOST_FOR_BARS:
+        ndraws = min(max(_MOST_FOR_BARS // len(everybody), 100), len(fit.draws))
     return Request(fit, ndraws=ndraws, seed=seed).on().simulated_totals(everybody, 1)
 
 
@@ -199,7 +217,7 @@ def _statistic(request: Request, stat: Any, codes: Ints) -> tuple[Floats, Floats
         request.fit,
     )
     if fit.model.formula.weights:
-        raise BayesLogitError("With weights() a row is many people, so only stat='mean' is defined.")
+        raise BayesLogitError("With weights a row stands for many people, so only stat='mean' is defined.")
     if request.ndraws is None:
         most = max(_MOST_SIMULATED // max(len(codes), 50 * (codes.max() + 1)), 50)
         request = Request(fit, ndraws=min(len(fit.draws), most), seed=request.seed)

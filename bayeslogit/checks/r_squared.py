@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.arrays import Floats
+from bayeslogit.errors import warn
 from bayeslogit.fitting.fit import Fit, as_fit
 from bayeslogit.fitting.printout import estimate_table
 from bayeslogit.predictions.prediction import Options, Request
@@ -22,7 +23,10 @@ def bayes_R2(
     [0.1]
     """
     as_fit(fit).model.yes_no()
-    prediction = Request(fit, **options).on(newdata)
+    prediction = Request(fit, **options).on(newdata, needed=[fit.model.outcome.name])
+    prediction.rows.require_some()
+    if prediction.rows.left_out:
+        warn(prediction.rows.left_out)
     response = prediction.response
     share = response.weights / response.weights.sum()
     observed = response.successes - share @ response.successes

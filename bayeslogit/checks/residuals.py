@@ -12,11 +12,13 @@ from scipy.sparse.linalg import splu
 from bayeslogit.arrays import Floats
 from bayeslogit.families.family import rank_noise
 from bayeslogit.fitting.fit import Fit, once_per_fit
+from bayeslogit.fitting.pooling import first_version
 from bayeslogit.inference.likelihood import membership_matrix
 from bayeslogit.inference.newton import inverse_root
 from bayeslogit.predictions.prediction import Prediction, Request
 
 _DRAWS = 400
+_MOST_CELLS = 100_000_000
 # A direction that the model absorbs all but this share of is left untested.
 _ABSORBED = 0.002
 
@@ -41,12 +43,14 @@ class Score(NamedTuple):
 class Residuals:
     """Each row's posterior mean ``chances``, its rank residual ``values``, their ``variance``, its leverage.
 
-    For a yes/no outcome the rank residual is the successes seen less those expected.
+    For a yes/no outcome the rank residual is the successes seen less those expected. With survey weights,
+    ``design_effects`` says how many times ``variance`` each row's noise really is.
     """
 
     def __init__(self, fit: Fit) -> None:
         model, people = fit.model, fit.model.people
-        prediction = Request(fit, ndraws=min(_DRAWS, len(fit.draws))).on()
+        draws = np.clip(_MOST_CELLS // len(people), _DRAWS // 10, _DRAWS)
+        prediction = Request(fit, ndraws=min(int(draws), len(fit.draws))).on()
         family, cuts = model.family, prediction.request.cuts
 
         def moments(rows: slice) -> Floats:
@@ -64,6 +68,14 @@ class Residuals:
         slope = family.rank_slope(eta[:, None], cuts.mean(axis=0, keepdims=True))[:, 0]
         self._weights, self._scores = self.variance * slope**2, self.values * slope
         self.leverage = self._weights * uncertainty
+        self.design_effects = None
+        if model.formula.is_survey:
+            # Each row's weight, times whatever more the residuals show: weights may follow the outcome.
+            weights, together = (
+                model.response.weights,
+                model.heads.squares(self.values, np.zeros(len(eta), int)),
+            )
+            self.design_effects = weights * float(together[0] / (weights @ self.variance))
 
         columns, wiggles = np.split(
             model.centring().centre(model.predictors.matrix.copy()), [len(model.design.unpenalised)]
@@ -82,10 +94,7 @@ class Residuals:
     def test(self, pattern: Pattern) -> Score | None:
         """None if the model already absorbs the whole pattern."""
         basis = pattern.basis
-        if isinstance(basis, sparse.csc_array):
-            full = np.diag(basis**2 @ self._weights)
-        else:
-            full = (basis * self._weights) @ basis.T
+        full = _crossed(basis, self._weights)
         overlap = basis @ self._overlaps
         left = full - overlap @ overlap.T - (self._effects.overlap(basis) if self._effects else 0)
         contrasts = np.eye(len(full))
@@ -95,8 +104,16 @@ class Residuals:
         shares, directions = np.linalg.eigh(root.T @ left @ root)
         if not (free := shares > _ABSORBED).any():
             return None
-        scores = basis @ self._scores @ root @ directions[:, free]
-        return Score(float((scores**2 / shares[free]).sum()), int(free.sum()))
+        axes = root @ directions[:, free]
+        scores = basis @ self._scores @ axes / np.sqrt(shares[free])
+        if self.design_effects is not None:
+            noise = axes.T @ _crossed(basis, self._weights * self.design_effects) @ axes
+            scores = scores @ inverse_root(noise)
+        return Score(float(scores @ scores), int(free.sum()))
+
+
+def _crossed(basis: Any, weights: Floats) -> Floats:
+    return np.diag(basis**2 @ weights) if isinstance(basis, sparse.csc_array) else (basis * weights) @ basis.T
 
 
 class _Effects:
@@ -141,4 +158,4 @@ class _Effects:
 @once_per_fit
 def residuals_of(fit: Fit) -> Residuals:
     """Computed once for a fit."""
-    return Residuals(fit)
+    return Residuals(first_version(fit))

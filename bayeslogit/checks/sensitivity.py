@@ -13,8 +13,9 @@ from bayeslogit.arguments import as_list, finite_number, proportion
 from bayeslogit.arrays import Floats, mean_and_interval
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.estimands.gaps import find_gap
-from bayeslogit.fitting.engines import refit
 from bayeslogit.fitting.fit import Fit, as_posterior
+from bayeslogit.fitting.pooling import refit
+from bayeslogit.model.privacy import MIN_N, Privacy
 from bayeslogit.phrases.settings import sides_of, strata_of
 from bayeslogit.predictions.prediction import Request
 from bayeslogit.priors.matching import Assignment, assign_priors, carried_over
@@ -66,6 +67,7 @@ def prior_sensitivity(
     by: Any = None,
     newdata: Any = None,
     re_formula: str | None = None,
+    min_n: int = MIN_N,
     seed: int | None = None,
 ) -> Sensitivity:
     """Refit under other priors, and say whether an interval moves onto or off zero.
@@ -81,24 +83,31 @@ def prior_sensitivity(
         proportion("width", width),
         as_posterior(fit, "prior_sensitivity()").generator("sensitivity", seed),
     )
+    privacy = Privacy(fit.model, min_n)
+    hidden = privacy.hidden_coefficients() if variable is None else ()
     gap = (
         None
         if variable is None
-        else find_gap(Request(fit, re_formula), variable, level, versus, at, by, newdata)
+        else find_gap(Request(fit, re_formula), variable, level, versus, at, by, newdata, privacy)
     )
 
     def quantities(one: Fit) -> dict[str, Floats]:
         if gap is None:
-            return one.coefficients
+            return {
+                p.label: one.draws.values[p.name]
+                for p in one.model.design.coefficients
+                if p.name not in hidden
+            }
         names = [
             ", ".join(filter(None, [" minus ".join(sides_of(gap)), stratum])) for stratum in strata_of(gap)
         ]
         return dict(zip(names, (gap if one is fit else gap.under(one)).differences, strict=True))
 
+    if not (original := quantities(fit)):
+        raise privacy.refusal("Every coefficient")
     others = {
         name: refit(fit, rng, priors=chosen) for name, chosen in _alternatives(fit, priors, scales).items()
     }
-    original = quantities(fit)
     found = {"as fitted": original} | {name: quantities(other) for name, other in others.items()}
     rows = [
         (

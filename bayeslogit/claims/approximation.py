@@ -11,7 +11,7 @@ from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.inference.ladder import approximate_draws, locate
 from bayeslogit.inference.propriety import require_a_posterior
-from bayeslogit.model.model import Model, build_model
+from bayeslogit.model.model import Model
 from bayeslogit.priors.matching import Target, assign_priors, matches
 from bayeslogit.priors.stated import Prior
 from bayeslogit.work import one_blas_thread
@@ -27,11 +27,11 @@ def extended(fit: Fit, formula: str, alone: bool, outside: Mapping[str, Any] | N
     """
     old = (fit if alone else fit.basis).model
     try:
-        model = build_model(formula, old.data_as_given.assign(**(outside or {})), old.family, old.outcome)
+        model = old.on_the_same_rows(formula, old.family, old.outcome, outside)
     except BayesLogitError:
         return None
     added = len(model.design.matrix_columns) - len(old.design.matrix_columns)
-    return old.on_the_same_rows(model) if added <= limits.RELAXED_COLUMNS else None
+    return model if added <= limits.RELAXED_COLUMNS else None
 
 
 def priors_for(fit: Fit, model: Model) -> tuple[Prior, ...]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from bayeslogit.arrays import Bools, Floats, mean_and_interval
 from bayeslogit.checks.assumptions import about_lumps, assumption
-from bayeslogit.checks.lumps import Lumps
+from bayeslogit.checks.lumps import Lumps, are_fractions
 from bayeslogit.checks.misfit import misfit_of
 from bayeslogit.checks.pp_check import pp_check
 from bayeslogit.claims.relaxation import Part, Relaxation
@@ -68,10 +68,16 @@ def flaw_in(fit: Fit) -> Doubt | None:
         return Doubt("This comes from the prior only, not from the data.", "Refit without sample_prior")
     if not fit.diagnostics.ok:
         return Doubt(str(fit.diagnostics), "Fix that first")
-    if not (bars := pp_check(fit)).ok:
-        return Doubt(f"The fit fails the bars check. {bars}", "Fix that first")
-    if fit.model.formula.weights and (lumps := misfit_of(fit).lumps) and lumps.inflation < 1:
+    if (
+        fit.model.formula.weights
+        and (lumps := misfit_of(fit).lumps)
+        and (lumps.inflation < 1 or are_fractions(fit.model))
+    ):
         return Doubt(*about_lumps(fit.model, lumps))
+    if not pp_check(fit).ok:
+        # Its counts stay out of the sentence, since they hold people who may be withheld.
+        advice = "Look for a prior at odds with the data, or a missing intercept or group term"
+        return Doubt("The fit fails the bars check: it misses how common the outcome is.", advice)
     return None
 
 

@@ -8,28 +8,12 @@ import numpy as np
 from bayeslogit.arrays import number_rows
 from bayeslogit.checks.misfit import Finding, finding_for, own_threshold, patterns_of, threshold_finding
 from bayeslogit.checks.remedies import Draft
-from bayeslogit.estimands.population import Population
+from bayeslogit.estimands.population import Population, outside_columns
 from bayeslogit.words import kept_apart
 
 # A claim about subgroups gets one more test, of exactly those, at this level.
 OWN_FALSE_ALARMS = 0.01
 _MOST_CROSSED = 2
-
-
-def outside_columns(population: Population) -> list[str]:
-    """The columns of ``by`` that the model lacks, even if one has the name of a column that it has."""
-    model = population.model
-
-    def is_own(name: str) -> bool:
-        if name not in model.settable or not population.is_fitted:
-            return name in model.settable
-        mine, theirs = (
-            population.subgroups[name].cat.codes.to_numpy()[population.codes],
-            model.data[name][model.people > 0],
-        )
-        return len(number_rows([mine, theirs], len(mine))[1]) == theirs.nunique() == len(np.unique(mine))
-
-    return [name for name in population.subgroups.columns if not is_own(name)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +32,8 @@ class Subgroups:
 
     def given(self, population: Population) -> Population:
         """The population, with the columns from outside. Only the fitted rows can have any."""
-        present = population.model.people > 0
-        return replace(
-            population, own=population.own.assign(**{n: c[present] for n, c in self.outside.items()})
-        )
+        outside = {name: column[population.rows] for name, column in self.outside.items()}
+        return replace(population, own=population.own.assign(**outside))
 
 
 def differing_subgroups(
@@ -69,8 +51,7 @@ def differing_subgroups(
     chosen = [name for name in population.scenarios.columns if name != variable and name in patterns.discrete]
     outside = outside if population.is_fitted else []
     own += chosen if len(own) + len(outside) + len(chosen) <= _MOST_CROSSED else []
-    places = np.zeros(len(model.data), dtype=np.intp)
-    places[model.people > 0] = population.codes if outside else 0
+    places = np.maximum(population.fitted_codes, 0) if outside else np.zeros(len(model.data), dtype=np.intp)
     renamed = kept_apart(
         [f"{name}_group" if name in model.data else name for name in outside], model.data.columns
     )

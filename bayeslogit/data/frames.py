@@ -10,7 +10,7 @@ import pandas as pd
 
 from bayeslogit import limits
 from bayeslogit.arguments import as_list
-from bayeslogit.arrays import Floats
+from bayeslogit.arrays import Bools, Floats
 from bayeslogit.data.cleaning import as_factor, as_numbers, without_blanks
 from bayeslogit.data.levels import Levels, plain_value
 from bayeslogit.errors import BayesLogitError, did_you_mean, listed
@@ -69,6 +69,13 @@ def codes_or_numbers(column: pd.Series) -> Floats:
     return np.asarray(column.cat.codes if is_factor else column, dtype=float)
 
 
+def column_like(values: Floats, like: pd.Series) -> Any:
+    """The reverse of `codes_or_numbers`, as an array of the kind that ``like`` is."""
+    if isinstance(like.dtype, pd.CategoricalDtype):
+        return pd.Categorical.from_codes(values.astype(int), dtype=like.dtype)
+    return values.astype(like.to_numpy().dtype)
+
+
 def find_column(frame: pd.DataFrame, name: str) -> list[int]:
     """Where a column stands. Stray spaces in a header don't hide it."""
     headers = frame.columns.tolist()
@@ -88,6 +95,13 @@ def take_column(frame: pd.DataFrame, name: str, argument: str = "data") -> pd.Se
             hint = " It is in the index: call reset_index() first."
         raise BayesLogitError(f"{argument} has no column called {name!r}.{hint}")
     return without_blanks(frame.iloc[:, found[0]].reset_index(drop=True).rename(name))
+
+
+def are_empty(rows: pd.DataFrame) -> Bools:
+    """Which rows have nothing in any cell."""
+    cells = rows.astype(object)
+    blank = cells.isna() | cells.map(lambda value: isinstance(value, str) and not value.strip())
+    return blank.all(axis=1).to_numpy()
 
 
 def scale(x: Any) -> pd.Series:

@@ -32,6 +32,12 @@ _ID_NAME = re.compile(
     r"(?i:(?:.*[ _.-])?(?:id|uuid)|(?:empl?|employee|staff|person|manager|badge)[ _.-]?(?:id|no|num|number|#)"
     r"|rownames|index|unnamed: \d+)|.*[a-z](?:ID|Id)"
 )
+_PERSON_ID = re.compile(
+    r"(?:empl?|employee|staff|person|worker|subject|participant|respondent|candidate|applicant|individual"
+    r"|patient|student)[ _.-]?(?:id|no|num|number|code|key|#)?|p?id",
+    re.IGNORECASE,
+)
+_UNIT_OF_TIME = re.compile(r"(?<![a-z])(day|week|month|quarter|year)s?(?![a-z])")
 _STANDARDISED_SUFFIX = re.compile(r"_(?:s|z|std|scaled)$")
 _RATING_WORDS = {
     word: rank
@@ -126,6 +132,17 @@ def is_identifier(column: pd.Series, people: float) -> bool:
         count = len(column.cat.categories)
         return count > _FEW_LEVELS and count > people / (2 if count <= 100 else 5)
     return bool(_ID_NAME.fullmatch(str(column.name))) and not (column % 1).any() and column.nunique() > 2
+
+
+def is_person_id(name: object) -> bool:
+    """Whether a header is that of a person's own id, and not a manager's or a team's."""
+    return bool(_PERSON_ID.fullmatch(str(name).strip()))
+
+
+def unit_of_time(name: str) -> str | None:
+    """``month`` for a header such as ``tenure_months``."""
+    found = _UNIT_OF_TIME.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return found[1] if found else None
 
 
 def are_measurements(levels: Collection[Level]) -> bool:

@@ -1,5 +1,8 @@
 """Probabilities averaged over people within each draw."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -20,19 +23,41 @@ _FEWEST_TO_BIN = 150
 _CELLS_OF_SETTINGS = 2_000_000
 
 
-def average(population: Population, binned: bool = False) -> Floats:
-    """Subgroups by scenarios by draws. ``binned`` is for curves, and is within 0.1 of a percentage point."""
+def average(population: Population, binned: bool = False, periods: int = 0) -> Floats:
+    """Subgroups by scenarios by draws. ``binned`` is for curves, and is within 0.1 of a percentage point.
+
+    With ``periods``, each run of that many scenarios is a course of time, and what is averaged is the chance
+    of no success up to and including each.
+    """
     shape = len(population.subgroups), len(population.scenarios), len(population.request.chosen)
     if np.prod(shape) > limits.ARRAY_CELLS:
         raise BayesLogitError(
             f"{shape[0]:,} subgroups by {shape[1]:,} settings is too many to hold. Ask for fewer."
         )
-    averager, result = _Averager(population, binned), np.zeros(shape)
-    step = _CELLS_OF_SETTINGS // (len(averager.partners) * (len(averager.moving) + 2))
-    for scenarios in slices(shape[1], min(step, 256)):
-        averager.add(population.scenarios.iloc[scenarios], result[:, scenarios])
-    result /= population.sizes[:, None, None]
+    imputed, whole = population.imputed, population
+    if imputed:
+        whole = population.take(np.delete(np.arange(len(population.own)), imputed.rows))
+    result, sizes = _totals(whole, binned, periods), whole.sizes[:, None] + np.zeros(shape[2])
+    for version, draws in population.request.by_version(imputed.count).items() if imputed else ():
+        part = population.in_version(version, draws)
+        result[:, :, draws] += _totals(part, binned, periods)
+        sizes[:, draws] += part.sizes[:, None]
+    if not sizes.all():
+        # A subgroup of imputed people alone can be empty in some versions.
+        stayed = average(replace(population, imputed=None), binned, periods)
+        result, sizes = np.where(sizes[:, None] > 0, result, stayed), np.where(sizes > 0, sizes, 1)
+    result /= sizes[:, None]
     return np.clip(result, 0, 1, out=result)
+
+
+def _totals(population: Population, binned: bool, periods: int) -> Floats:
+    result = np.zeros((len(population.subgroups), len(population.scenarios), len(population.request.chosen)))
+    if len(population.own):
+        averager, run = _Averager(population, binned, periods), periods or 1
+        step = min(_CELLS_OF_SETTINGS // (len(averager.partners) * (len(averager.moving) + 2)), 256)
+        for scenarios in slices(result.shape[1], max(step // run, 1) * run):
+            averager.add(population.scenarios.iloc[scenarios], result[:, scenarios])
+    return result
 
 
 class _Averager:
@@ -40,10 +65,10 @@ class _Averager:
     shares.
     """
 
-    def __init__(self, population: Population, binned: bool) -> None:
+    def __init__(self, population: Population, binned: bool, periods: int) -> None:
         self.request = request = population.request
         self.design = design = request.fit.model.design
-        self.link, self.binned = request.fit.model.family.curve, binned
+        self.link, self.binned, self.periods = request.fit.model.family.curve, binned, periods
         own, chosen = population.own, set(population.scenarios.columns)
         reads = [set(design.variables_of(column)) for column in design.matrix_columns]
         term_reads = [
@@ -114,10 +139,14 @@ class _Averager:
             present, members = membership(self.codes[rows])
             members = (members * self.weights[rows]).astype(dtype)
             sums = np.empty((len(present), count, base.shape[1]), dtype=dtype)
+            staying: Any = 1.0
             for index in range(count):
                 shift = shifts(index * strata + self.strata[rows]) if shared is None else shared[index]
                 # In raw units the two parts can be huge and cancel, so they are added before rounding.
-                sums[:, index] = members @ self.link.probability((base + shift).astype(dtype, copy=False))
+                chance = self.link.probability((base + shift).astype(dtype, copy=False))
+                if self.periods:
+                    chance = staying = (1 - chance) * (staying if index % self.periods else 1)
+                sums[:, index] = members @ chance
             return present, sums
 
         for _, (present, sums) in stream_blocks(
@@ -157,6 +186,9 @@ class _Averager:
             chances = self.link.probability(
                 means[:, None] + shift[:, draws].T[:, :, None].astype(np.float32, order="C")
             )
+            if self.periods:
+                courses = (1 - chances).reshape(size, -1, self.periods, chances.shape[2])
+                chances = courses.cumprod(axis=2).reshape(chances.shape)
             return (chances @ people[:, used, None].astype(np.float32))[:, :, 0].T
 
         return np.hstack(list(in_parallel(for_draws, slices(shift.shape[1], 64), self.request.fit.cores)))

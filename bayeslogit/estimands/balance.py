@@ -12,6 +12,8 @@ from bayeslogit.data.frames import codes_or_numbers
 from bayeslogit.estimands.population import Population
 from bayeslogit.model.grouping import Grouping
 from bayeslogit.model.model import Model
+from bayeslogit.model.people import once_each
+from bayeslogit.model.privacy import MIN_N
 
 _OFTEN_UNSEEN = 0.25
 
@@ -28,8 +30,8 @@ class Unseen(NamedTuple):
 def uneven_drops(model: Model) -> Floats | None:
     """The share of each category's people that was dropped, if those shares clearly differ."""
     lost = np.array(model.rows.lost)
-    before = lost + model.response.tallies.sum(axis=0)
-    if lost.sum() < 3 or (present := before > 0).sum() < 2:
+    before = lost + model.tallied.tallies.sum(axis=0)
+    if lost.sum() < MIN_N or (present := before > 0).sum() < 2:
         return None
     shares, overall = lost / np.maximum(before, 1e-300), lost.sum() / before.sum()
     statistic = before @ (shares - overall) ** 2 / (overall * (1 - overall))
@@ -46,7 +48,8 @@ class Mix(NamedTuple):
 
 def mix_over(model: Model, grouping: Grouping, variable: str, values: list[Any]) -> Mix:
     """An F test for a number, or for each of a factor's ``values``."""
-    column, people, codes = model.data[variable], model.people, grouping.codes(model.data)
+    column, people, codes = model.data[variable], model.tallied.people, grouping.codes(model.data)
+    people = once_each(people, model.heads.persons, codes)
     sizes = np.bincount(codes, people, len(grouping))
     groups = int((sizes > 0).sum())
     if groups < 2 or (within := people.sum() - groups) < 1:

@@ -8,46 +8,40 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.arguments import as_list, mapping
-from bayeslogit.arrays import Bools, Floats, weighted_quantiles
+from bayeslogit.arrays import Bools, Floats, Ints, weighted_quantiles
 from bayeslogit.data.frames import named_columns
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.estimands.averaging import average
 from bayeslogit.estimands.population import Population, crossed, gather_population
 from bayeslogit.fitting.fit import Fit
-from bayeslogit.model.model import Model
-from bayeslogit.model.people import MIN_N, SmallCells
+from bayeslogit.model.people import Heads
+from bayeslogit.model.privacy import Privacy
 from bayeslogit.predictions.prediction import Request
 
 _MOST_LEVELS = 60
 _FEW_VALUES = 6
+_FEW_PEOPLE = 5
 _FIRST_POINTS = 17
 _MOST_POINTS = 300
 # How far a straight segment may stray from the curve at a chance of a half; less near 0 and 1.
 _STRAY = 0.0005
 
 
-def sweep(model: Model, name: str) -> list[Any]:
+def sweep(privacy: Privacy, name: str) -> list[Any]:
     """A factor's levels, or steps over the observed range: even ones, and more where the people are."""
-    if levels := model.levels_of(model.predictor(name)):
-        if len(levels) > _MOST_LEVELS:
+    model = privacy.model
+    if privacy.is_discrete(model.predictor(name)):
+        if len(values := privacy.shown_levels(name)) > _MOST_LEVELS and model.levels_of(name):
             raise BayesLogitError(
-                f"{name!r} has {len(levels):,} levels, too many to draw. Choose some with at=, or use "
+                f"{name!r} has {len(values):,} levels, too many to draw. Choose some with at=, or use "
                 "group_rates()."
             )
-        return list(levels.values)
-    column = model.data[name].to_numpy(float)
-    seen, shares = np.unique(column[model.people > 0]), np.linspace(0, 1, _FIRST_POINTS)
-    if not _is_continuous(model, name):
-        return seen.tolist()
-    even, crowded = (
-        np.linspace(seen[0], seen[-1], _FIRST_POINTS),
-        weighted_quantiles(column, model.people, shares[1:-1]),
-    )
-    return np.union1d(even, crowded).tolist()
-
-
-def _is_continuous(model: Model, name: str) -> bool:
-    return not (model.levels_of(name) or model.has_steps_in(name) or model.data[name].nunique() == 2)
+        if not values:
+            raise privacy.refusal(f"Every level of {name!r}")
+        return values
+    ends, shares = privacy.span(name), np.linspace(0, 1, _FIRST_POINTS)
+    crowded = weighted_quantiles(model.data[name].to_numpy(float), model.people, shares[1:-1])
+    return np.union1d(np.linspace(*ends, _FIRST_POINTS), np.clip(crowded, *ends)).tolist()
 
 
 def _along(population: Population, x: str, values: Floats) -> Population:
@@ -64,11 +58,7 @@ def _refined(population: Population, x: str, values: Floats) -> Floats:
         pd.Series(codes).groupby(codes).cumcount() % (1 + np.bincount(codes) // 200)[codes] == 0
     )
     rough = replace(
-        population,
-        request=replace(request, ndraws=min(len(request.chosen), 16)),
-        own=population.own.iloc[few],
-        people=population.people[few],
-        codes=codes[few],
+        population.take(few), request=replace(request, ndraws=min(len(request.chosen), 16)), imputed=None
     )
     low, high = values[:-1], values[1:]
     for _ in range(24):
@@ -86,26 +76,33 @@ def _refined(population: Population, x: str, values: Floats) -> Floats:
     return values
 
 
-def few_values(model: Model, name: str) -> list[Any]:
+def few_values(privacy: Privacy, name: str) -> list[Any]:
     """A factor's levels, or a low, a middle and a high value."""
+    model = privacy.model
     if model.levels_of(model.predictor(name)):
-        return sweep(model, name)
+        return sweep(privacy, name)
     values = np.unique(column := model.data[name].to_numpy(float))
     if len(values) <= _FEW_VALUES:
-        return values.tolist()
-    wanted = weighted_quantiles(column, model.response.people, [0.1, 0.5, 0.9])
+        return privacy.shown_levels(name)
+    wanted = np.clip(weighted_quantiles(column, model.people, [0.1, 0.5, 0.9]), *privacy.span(name))
     return np.unique(values[np.abs(values[:, None] - wanted).argmin(axis=0)]).tolist()
 
 
 @dataclass(frozen=True, eq=False)
 class Curves:
-    """``draws`` is lines by values of ``x`` by draws, and ``lines`` has the columns that tell lines apart."""
+    """``draws`` is lines by values of ``x`` by draws, and ``lines`` has the columns that tell lines apart.
+
+    Only the points that are ``shown`` may be drawn or printed, and ``withheld`` counts the groups left out.
+    """
 
     population: Population
     x: str
     values: list[Any]
     lines: pd.DataFrame
     draws: Floats
+    privacy: Privacy
+    shown: Bools
+    withheld: int
 
     @property
     def is_numeric(self) -> bool:
@@ -123,7 +120,7 @@ class Curves:
         population, model = self.population, self.population.model
         mine = model.people > 0
         if population.is_fitted:
-            mine[mine] = population.codes == line // (len(self.lines) // len(population.subgroups))
+            mine &= population.fitted_codes == line // (len(self.lines) // len(population.subgroups))
         for name, column in named_columns(self.lines).items():
             if name not in model.data or (population.is_fitted and name not in population.scenarios):
                 continue
@@ -143,13 +140,13 @@ class Curves:
         for line in range(len(self.lines)):
             mine = self.members(line)
             values, places = np.unique(model.data[self.x].to_numpy(float)[mine], return_inverse=True)
-            people = np.bincount(places, model.people[mine])
-            fewest = np.clip(people.sum() / 100, MIN_N, 10 * MIN_N)
-            inner = np.minimum(np.cumsum(people), np.cumsum(people[::-1])[::-1]) >= fewest
-            values, people = values[inner], people[inner]
+            people = _heads_along(model.heads.take(mine), places)
+            fewest = np.clip(people[1:].max(initial=0) / 100, _FEW_PEOPLE, 10 * _FEW_PEOPLE)
+            inner = people[1:].min(axis=0) >= fewest
+            values, people = values[inner], people[0, inner]
             gaps = np.flatnonzero(self._is_empty_between(line, values)) + 1
             parts = zip(np.split(values, gaps), np.split(people, gaps), strict=True)
-            enough = min(MIN_N, people.sum())
+            enough = min(_FEW_PEOPLE, float(people.sum()))
             found.append(
                 np.array([part[[0, -1]] for part, own in parts if own.sum() >= enough > 0]).reshape(-1, 2)
             )
@@ -172,16 +169,26 @@ class Curves:
         """Lines by values: whether enough people are there."""
         if self.is_numeric:
             x = np.array(self.values, dtype=float)[:, None]
-            return np.array([((ends[:, 0] <= x) & (x <= ends[:, 1])).any(axis=1) for ends in self.stretches])
+            return self.shown & [
+                ((ends[:, 0] <= x) & (x <= ends[:, 1])).any(axis=1) for ends in self.stretches
+            ]
         model = self.population.model
-        if _is_continuous(model, self.x):
-            return np.ones(self.draws.shape[:2], dtype=bool)
-        places = pd.Index(self.values).get_indexer(model.data[self.x].tolist()) + 1
+        if not self.privacy.is_discrete(self.x):
+            return self.shown
+        places = pd.Index(self.values).get_indexer(model.data[self.x].tolist())
         sizes = [
-            np.bincount(places, model.people * self.members(line), len(self.values) + 1)
+            model.heads.within(np.where(self.members(line), places, -1), len(self.values))
             for line in range(len(self.lines))
         ]
-        return SmallCells().enough(np.array(sizes)[:, 1:])
+        return self.shown & (np.array(sizes) >= _FEW_PEOPLE)
+
+
+def _heads_along(heads: Heads, places: Ints) -> Floats:
+    """At each of some sorted values, the people who are there, those at or below it, and at or above it."""
+    here = heads.within(places)
+    (tops, sizes), (bottoms, _) = heads.highest(places.astype(float)), heads.highest(-places.astype(float))
+    below, above = (np.bincount(np.abs(ends).astype(int), sizes, len(here)) for ends in (bottoms, tops))
+    return np.array([here, below.cumsum(), above[::-1].cumsum()[::-1]])
 
 
 def find_curves(
@@ -191,6 +198,8 @@ def find_curves(
     at: Any,
     by: Any,
     newdata: Any,
+    privacy: Privacy,
+    weights: Any = None,
     most_lines: int = 12,
 ) -> Curves:
     """``at`` may give the values of ``x`` and ``compare`` too."""
@@ -198,25 +207,49 @@ def find_curves(
     if compare == x:
         raise BayesLogitError(f"x and compare are both {x!r}. Choose another variable for the lines.")
     chosen = model.predictor(x) in at
-    along = as_list(at.pop(x)) if chosen else sweep(model, x)
+    along = as_list(at.pop(x)) if chosen else sweep(privacy, x)
+    swept = [x] * (not chosen)
     if compare is not None and model.predictor(compare) not in at:
-        at[compare] = few_values(model, compare)
-    population = gather_population(request, at | {x: along}, by, newdata, one_exposure=True)
+        at[compare] = few_values(privacy, compare)
+        swept.append(compare)
+    population = gather_population(request, at | {x: along}, by, newdata, one_exposure=True, weights=weights)
     if (count := len(population.subgroups) * len(population.scenarios) // len(along)) > most_lines:
         raise BayesLogitError(
             f"That makes {count:,} lines, and more than {most_lines} can't be told apart. Choose some with "
             "at=, or band the variable in by=."
         )
-    if not chosen and _is_continuous(model, x):
+    if not (chosen or privacy.is_discrete(x)):
         along = _refined(population, x, np.array(along)).tolist()
         population = _along(population, x, np.array(along))
-    grid = population.grid.iloc[:: len(along)].reset_index(drop=True)
-    lines = grid[
-        [
-            name
-            for name in grid
-            if name != x and (name == compare or name in population.subgroups or grid[name].nunique() > 1)
-        ]
-    ]
+    lines, values = (
+        lines_of(population, x, compare, len(along)),
+        population.scenarios[x].iloc[: len(along)].tolist(),
+    )
+    as_dots = bool(model.levels_of(x)) or len(along) <= 2
+    compared = [name for name in lines.columns if name in population.scenarios] + [x] * as_dots
+    shown = ~population.withheld(privacy, *compared).reshape(len(lines), -1)
+    require_shown(population, privacy, shown)
+    withheld = sum(int(privacy.small_levels(name).sum()) for name in swept if privacy.is_discrete(name))
+    withheld += int((~shown).sum() if as_dots else (~shown).any(axis=1).sum())
     draws = average(population, binned=True).reshape(len(lines), len(along), -1)
-    return Curves(population, x, population.scenarios[x].iloc[: len(along)].tolist(), lines, draws)
+    return Curves(population, x, values, lines, draws, privacy, shown, withheld)
+
+
+def lines_of(population: Population, x: str, compare: str | None, points: int) -> pd.DataFrame:
+    """One row for each line along ``x``, which changes fastest, in the columns that tell lines apart."""
+    grid = population.grid.iloc[::points].reset_index(drop=True)
+    return grid[
+        [n for n in grid if n != x and (n == compare or n in population.subgroups or grid[n].nunique() > 1)]
+    ]
+
+
+def require_shown(population: Population, privacy: Privacy, shown: Bools) -> None:
+    """Refuse a chart with nothing to show, or one that was asked for a small level by name."""
+    scenarios = population.scenarios
+    named = (
+        privacy.heads_with(scenarios[[name]])
+        for name in scenarios.columns
+        if population.model.levels_of(name)
+    )
+    if not shown.any() or any(privacy.too_few(heads).any() for heads in named):
+        raise privacy.refusal("This chart")

@@ -74,11 +74,10 @@ def _ties(model: Model, chosen: Collection[str], varying: Collection[str]) -> It
 
 
 def _independent_rows(model: Model, one: Floats, other: Floats) -> Ints:
-    """Two facts about a team pair off in all its rows, so they count once for each team."""
+    """Two facts about a team or a person pair off in all its rows, so they count once for each."""
     rows: Ints = np.arange(len(one))
-    for grouping in model.design.groupings.values():
-        codes = grouping.codes(model.data)
-        if len(first := number_rows([codes, one, other], len(one))[1]) <= min(len(grouping), len(rows)):
+    for codes in model.clusters:
+        if len(first := number_rows([codes, one, other], len(one))[1]) <= min(codes.max() + 1, len(rows)):
             rows = first
     return rows
 

@@ -1,6 +1,6 @@
 """The gap between two values of one variable, for the same people."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.arguments import as_list, mapping
-from bayeslogit.arrays import Floats
+from bayeslogit.arrays import Bools, Floats
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.estimands.averaging import average
 from bayeslogit.estimands.population import Population, gather_population
 from bayeslogit.fitting.fit import Fit
+from bayeslogit.model.privacy import Privacy
 from bayeslogit.predictions.prediction import Request
 
 _MOST_STRATA = 50
@@ -20,10 +21,11 @@ _MOST_STRATA = 50
 
 @dataclass(frozen=True, eq=False)
 class Gap:
-    """A stratum is a subgroup of ``by`` at one combination of any lists in ``at``."""
+    """A stratum is a subgroup of ``by`` at one combination of any lists in ``at``, if that is ``shown``."""
 
     population: Population
     variable: str
+    shown: Bools
 
     @property
     def values(self) -> list[Any]:
@@ -34,13 +36,15 @@ class Gap:
     def settings(self) -> pd.DataFrame:
         """One row for each stratum, in the columns that tell strata apart."""
         grid = self.population.grid.iloc[::2]
-        return grid[[name for name in grid if name in self.population.subgroups or grid[name].nunique() > 1]]
+        return grid[[name for name in grid if name in self.population.subgroups or grid[name].nunique() > 1]][
+            self.shown
+        ]
 
     @cached_property
     def chances(self) -> Floats:
         """Strata by the two values by draws."""
         averages = average(self.population)
-        return averages.reshape(-1, 2, averages.shape[2])
+        return averages.reshape(-1, 2, averages.shape[2])[self.shown]
 
     @property
     def differences(self) -> Floats:
@@ -49,10 +53,20 @@ class Gap:
 
     def under(self, fit: Fit) -> "Gap":
         """The same question, put to another fit."""
-        return Gap(self.population.under(fit), self.variable)
+        return replace(self, population=self.population.under(fit))
 
 
-def find_gap(request: Request, variable: str, level: Any, versus: Any, at: Any, by: Any, newdata: Any) -> Gap:
+def find_gap(
+    request: Request,
+    variable: str,
+    level: Any,
+    versus: Any,
+    at: Any,
+    by: Any,
+    newdata: Any,
+    privacy: Privacy,
+    weights: Any = None,
+) -> Gap:
     """Check the arguments that name a gap."""
     at = mapping("at", at, "{'tenure': 5}")
     if request.fit.model.predictor(variable) in at:
@@ -62,9 +76,14 @@ def find_gap(request: Request, variable: str, level: Any, versus: Any, at: Any, 
             f"Give one value of {variable!r} for level and one for versus, as in (fit, 'tier', 4, 2)."
         )
     population = gather_population(
-        request, at | {variable: [*as_list(level), *as_list(versus)]}, by, newdata, one_exposure=True
+        request,
+        at | {variable: [*as_list(level), *as_list(versus)]},
+        by,
+        newdata,
+        one_exposure=True,
+        weights=weights,
     )
-    gap = Gap(population, variable)
+    gap = Gap(population, variable, ~population.withheld(privacy, variable).reshape(-1, 2).any(axis=1))
     if gap.values[0] == gap.values[1]:
         raise BayesLogitError(f"level and versus are both {gap.values[0]!r}, so there is no gap to measure.")
     if (count := np.prod([len(population.subgroups), len(population.scenarios) // 2])) > _MOST_STRATA:
@@ -72,4 +91,6 @@ def find_gap(request: Request, variable: str, level: Any, versus: Any, at: Any, 
             f"That makes {count:,} separate gaps, too many to put in words. Band the variable in by=, or use "
             "average_epred_draws and compare_levels."
         )
+    if not gap.shown.any():
+        raise privacy.refusal("This comparison")
     return gap

@@ -1,6 +1,5 @@
 """How far one predictor moves the average chance, between a low value and a high one."""
 
-import itertools
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +12,7 @@ from bayeslogit.estimands.population import Population, gather_population
 from bayeslogit.estimands.selection import allowing_for_chance
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.model.model import Model
-from bayeslogit.model.people import SmallCells
+from bayeslogit.model.privacy import Privacy
 from bayeslogit.predictions.prediction import Request
 
 _POINTS = 9
@@ -47,25 +46,30 @@ class Swing:
         return np.array([same, own.draws * np.sign(own.draws.mean())])
 
 
-def find_swing(request: Request, name: str, span: list[float], at: dict[str, Any], newdata: Any) -> Swing:
+def find_swing(
+    request: Request, name: str, span: list[float], at: dict[str, Any], newdata: Any, privacy: Privacy
+) -> Swing:
     """One predictor's swing, with the others as they are."""
-    values = _candidates(request.fit.model, name, span)
-    return _chosen(gather_population(request, at | {name: values}, None, newdata, one_exposure=True), name)
+    values = _candidates(privacy, name, span)
+    population = gather_population(request, at | {name: values}, None, newdata, one_exposure=True)
+    if (shown := ~population.withheld(privacy)[0]).sum() < 2:
+        raise privacy.refusal(f"Any swing in {name!r}")
+    return _chosen(replace(population, scenarios=population.scenarios[shown]), name)
 
 
-def _candidates(model: Model, name: str, span: list[float]) -> list[Any]:
+def _candidates(privacy: Privacy, name: str, span: list[float]) -> list[Any]:
+    model = privacy.model
     if levels := model.levels_of(name):
-        # Naming a level of a few people would single them out.
-        values: list[Any] = list(
-            itertools.compress(levels.values, SmallCells().enough(model.people_by_level(name)))
-        )
-        values = values if len(values) > 1 else list(levels.values)
+        values: list[Any] = list(levels.values)
         return values if isinstance(values[0], str) else sorted(values)
     column = model.data[name].to_numpy(float)
     seen = np.unique(column[model.people > 0])
-    wanted = weighted_quantiles(column, model.people, np.linspace(span[0], span[1], _POINTS))
-    if wanted[0] == wanted[-1] or len(seen) == 2:
-        return [seen[0], seen[-1]]
+    if len(seen) == 2:
+        return seen.tolist()
+    shown = privacy.span(name)
+    wanted = np.clip(weighted_quantiles(column, model.people, np.linspace(span[0], span[1], _POINTS)), *shown)
+    if wanted[0] == wanted[-1]:
+        return list(shown)
     nearest = seen[np.minimum(np.searchsorted(seen, wanted), len(seen) - 1)]
     ends = nearest if model.has_steps_in(name) else wanted
     return np.unique(np.clip([ends[0], *nearest[1:-1], ends[-1]], ends[0], ends[-1])).tolist()

@@ -11,12 +11,13 @@ from bayeslogit.errors import BayesLogitError, warn
 from bayeslogit.families.binomial import BERNOULLI
 from bayeslogit.families.family import Family
 from bayeslogit.families.yes_no import YesNo
-from bayeslogit.fitting.engines import run_engine
 from bayeslogit.fitting.fit import Fit, as_fit
+from bayeslogit.fitting.pooling import pooled_sample, with_imputations
 from bayeslogit.fitting.settings import Settings, check_settings
 from bayeslogit.fitting.storage import reusable, save
 from bayeslogit.inference.bambi_bridge import build_bridge
 from bayeslogit.model.model import Model, build_model
+from bayeslogit.model.rows import Reading
 from bayeslogit.priors.matching import assign_priors, prior_table
 from bayeslogit.priors.stated import Prior, Priors, as_priors
 
@@ -32,6 +33,9 @@ def brm(
     warmup: int | None = None,
     seed: int | None = None,
     success: Any = None,
+    person: Any = None,
+    missing: str = "drop",
+    imputations: int = 20,
     sample_prior: str = "no",
     engine: str = "auto",
     cores: int | None = None,
@@ -45,7 +49,7 @@ def brm(
     formula
         As in brms: ``"promoted ~ scale(rating) + factor(tier) + (1 | manager)"``.
     data
-        A pandas or polars frame. Rows with a missing value in a model column are dropped, with a warning.
+        A pandas or polars frame.
     family
         `bernoulli`, `binomial` or `cumulative`, with a link.
     prior
@@ -57,6 +61,12 @@ def brm(
         One seed gives the same draws, whatever ``cores`` is.
     success
         The value of the outcome to model. Needed unless the column is 0/1, true/false or yes/no.
+    person
+        The column of ids, if people have several rows. The fit keeps anonymous codes for it. It isn't needed
+        for rows from `person_periods`, or for a group such as ``(1 | employee_id)``; False overrules those.
+    missing, imputations
+        ``"drop"`` drops incomplete rows, with a warning. ``"impute"`` imputes missing predictors that many
+        times and pools the draws. Rows without an outcome or a group are still dropped.
     sample_prior
         ``"only"`` ignores the outcome and draws from the priors.
     engine
@@ -75,10 +85,25 @@ def brm(
     >>> bl.nobs(fit)
     350
     """
-    settings = check_settings(chains, iter, warmup, seed, sample_prior, engine)
+    settings = check_settings(chains, iter, warmup, seed, sample_prior, engine, missing, imputations)
+    if isinstance(data, list | tuple) and data and hasattr(data[0], "columns"):
+        raise BayesLogitError("data is a list of frames. For imputed data sets, use brm_multiple().")
+    model = build_model(formula, data, family, success, how=Reading(person, settings.imputes))
+    return fit_or_reuse(model, prior, settings, seed is None, cores, refresh, file)
+
+
+def fit_or_reuse(
+    model: Model,
+    prior: Priors,
+    settings: Settings,
+    any_seed: bool,
+    cores: int | None,
+    refresh: int | None,
+    file: str | os.PathLike[str] | None,
+) -> Fit:
+    """The fit in ``file`` if it is of this model, and otherwise a new one, which is saved there."""
     stated, cores = as_priors(prior), None if cores is None else whole_number("cores", cores, 1)
-    model = build_model(formula, data, family, success)
-    if file is not None and (saved := reusable(file, model, stated, settings, any_seed=seed is None)):
+    if file is not None and (saved := reusable(file, model, stated, settings, any_seed)):
         _warn_about(saved)
         return replace(saved, cores=cores)
     fit = fit_model(model, stated, settings, cores, refresh)
@@ -99,13 +124,9 @@ def fit_model(
 ) -> Fit:
     """Sample a built model, and warn if the result needs care."""
     priors = assign_priors(model.targets, stated)
+    model = with_imputations(model, priors, settings, refresh != 0)
     fit = Fit(
-        model,
-        stated,
-        priors,
-        settings,
-        *run_engine(model, priors, settings, cores, shown=refresh != 0),
-        cores,
+        model, stated, priors, settings, *pooled_sample(model, priors, settings, cores, refresh != 0), cores
     )
     _warn_about(fit)
     return fit
@@ -153,4 +174,6 @@ def to_bambi(fit: Fit) -> Any:
     >>> bl.to_bambi(fit).family.name
     'bernoulli'
     """
-    return build_bridge(as_fit(fit).basis.model, fit.priors).model
+    if as_fit(fit).model.rows.imputed:
+        raise BayesLogitError("A bambi model has one data set, and this fit pools several imputed ones.")
+    return build_bridge(fit.basis.model, fit.priors).model

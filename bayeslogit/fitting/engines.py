@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from bayeslogit import limits
 from bayeslogit.arrays import Floats
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.fitting.fit import Fit
 from bayeslogit.fitting.settings import Settings
 from bayeslogit.inference.bambi_bridge import build_bridge, sample_with_bambi
 from bayeslogit.inference.ladder import SAMPLERS, Sample, assess, doubt_about, locate, sample_posterior
@@ -19,6 +17,18 @@ from bayeslogit.inference.run import Job
 from bayeslogit.model.model import Model
 from bayeslogit.priors.matching import Assignment
 from bayeslogit.work import default_cores, progress, workers
+
+
+def require_room_for(model: Model, priors: Sequence[Assignment], settings: Settings) -> None:
+    """Refuse more draws than can be held."""
+    size = len(priors) + sum(
+        math.prod(part.effects_shape) for part in model.design.parts if part.effects_shape
+    )
+    if size * (total := settings.chains * settings.draws) > limits.STORED_VALUES:
+        raise BayesLogitError(
+            f"{size:,} parameters by {total:,} draws is past the limit of {limits.STORED_VALUES:,} stored "
+            "values. Lower iter or chains, or use fewer group effects."
+        )
 
 
 def run_engine(
@@ -31,14 +41,7 @@ def run_engine(
 ) -> Sample:
     """Draws and their verdict. ``kept`` is the share of each row to fit, for cross-validation."""
     total, rng = settings.chains * settings.draws, np.random.default_rng(settings.seed)
-    size = len(priors) + sum(
-        math.prod(part.effects_shape) for part in model.design.parts if part.effects_shape
-    )
-    if size * total > limits.STORED_VALUES:
-        raise BayesLogitError(
-            f"{size:,} parameters by {total:,} draws is past the limit of {limits.STORED_VALUES:,} stored "
-            "values. Lower iter or chains, or use fewer group effects."
-        )
+    require_room_for(model, priors, settings)
     if settings.prior_only:
         draws = draw_from_priors(model, priors, total, rng)
         return assess(model.design, draws, np.zeros(total, dtype=bool), settings.chains, "prior")
@@ -54,28 +57,3 @@ def run_engine(
             return sample
     draws, diverging = sample_with_bambi(model, bridge, job, settings.warmup, shown)
     return assess(model.design, draws, diverging, settings.chains, "PyMC", doubt_about(modes, draws))
-
-
-def refit(
-    fit: Fit,
-    rng: np.random.Generator,
-    priors: tuple[Assignment, ...] | None = None,
-    kept: Floats | None = None,
-) -> Fit:
-    """The same design under other priors or on part of the rows, always on the default engine."""
-    settings, priors = (
-        replace(fit.settings, seed=int(rng.integers(2**31)), engine="auto"),
-        priors or fit.priors,
-    )
-    basis = fit.basis
-    refitted = Fit(
-        basis.model,
-        basis.stated_priors,
-        priors,
-        settings,
-        *run_engine(
-            basis.model, priors, settings, fit.cores, shown=kept is None, kept=1 if kept is None else kept
-        ),
-        fit.cores,
-    )
-    return fit.viewing(refitted)

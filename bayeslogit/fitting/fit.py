@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.arguments import whole_number
-from bayeslogit.arrays import Bools, Floats
+from bayeslogit.arrays import Bools, Floats, Ints
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.families.family import Family
 from bayeslogit.families.ordered import Event
@@ -85,8 +85,8 @@ class Fit:
 
     @property
     def data(self) -> pd.DataFrame:
-        """A copy of the rows used, in the model's own columns, as they were read."""
-        return self.model.data.copy()
+        """A copy of the rows used, in the model's own columns, as they were read, with any gaps."""
+        return self.model.observed
 
     @property
     def seed(self) -> int:
@@ -103,6 +103,10 @@ class Fit:
         entropy = self.seed if seed is None else whole_number("seed", seed, 0)
         return np.random.default_rng([entropy, zlib.crc32(purpose.encode())])
 
+    def versions_of(self, chosen: Ints, count: int) -> Ints:
+        """Which of ``count`` versions of the missing values each of some draws goes with."""
+        return chosen % self.settings.draws % count
+
     @property
     def coefficients(self) -> dict[str, Floats]:
         """The draws of each row of `fixef`."""
@@ -113,7 +117,7 @@ class Fit:
         summary = summarise(self.basis.model, self.basis.draws, self.settings, self.diagnostics, width)
         if self.ordered is None:
             return summary
-        heading, line = self.model.outcome.account(self.model.response.tallies.sum(axis=0))
+        heading, line = self.model.outcome.account(self.model.tallied.tallies.sum(axis=0))
         note = " The coefficients are the ordered model's; fixef() gives the event's."
         return replace(summary, header=(*summary.header, (heading, line)), footer=summary.footer + note)
 

@@ -23,6 +23,7 @@ from bayeslogit.model.identifiability import collinear_columns, separating_colum
 from bayeslogit.model.linear import Predictors
 from bayeslogit.model.model import Model, build_model
 from bayeslogit.model.parts.fixed import Fixed
+from bayeslogit.model.rows import Reading
 from bayeslogit.priors.distributions import Distribution
 from bayeslogit.priors.matching import Assignment
 from bayeslogit.results import html_block, html_table
@@ -96,9 +97,11 @@ def glm(formula: str, data: Any, family: Family = BERNOULLI, success: Any = None
     >>> round(bl.glm("promoted ~ customer_rate", people).aic, 1)
     432.5
     """
-    model = build_model(formula, data, family, success)
+    model = build_model(formula, data, family, success, how=Reading(person=None))
     if model.family.has_thresholds:
         raise BayesLogitError("glm() has no cumulative(). Use brm() for an ordered outcome.")
+    if model.formula.is_survey:
+        raise BayesLogitError("glm() has no survey_weights(). Use brm(), whose intervals allow for them.")
     if model.design.groups or model.formula.special:
         lacking = f"{model.formula.special[0].value}()" if model.formula.special else "group terms"
         raise BayesLogitError(f"glm() has no {lacking}. Use brm() for this formula.")

@@ -1,9 +1,13 @@
 """Bringing the record in an older file up to the current format. docs/files.md says what each lacks."""
 
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from bayeslogit.model.centring import at_means
 from bayeslogit.model.model import Model
+from bayeslogit.model.rows import persons_in
 
 
 def upgrade_record(record: dict[str, Any], version: int) -> None:
@@ -17,6 +21,18 @@ def upgrade_record(record: dict[str, Any], version: int) -> None:
         rows["lost"] = [rows.pop("dropped_others"), rows.pop("dropped_events")]
         rows.setdefault("incomplete", None)
         record["event"] = None
+        record["settings"] |= {"missing": "drop", "imputations": 20}
+
+
+def upgrade_model(model: Model, version: int) -> Model:
+    """With whatever people the saved index and columns still show."""
+    if version >= 3:
+        return model
+    persons, incomplete = persons_in(model.formula, model.data, None, model.outcome), model.rows.incomplete
+    if persons:
+        lost = 0 if incomplete is None else len(incomplete)
+        persons = replace(persons, dropped=persons.codes.max() + 1 + np.arange(lost))
+    return replace(model, rows=replace(model.rows, persons=persons))
 
 
 def upgrade_priors(record: dict[str, Any], version: int, model: Model) -> None:

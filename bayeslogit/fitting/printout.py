@@ -1,6 +1,6 @@
 """The summary of a fit, laid out as brms prints it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.arguments import proportion
-from bayeslogit.arrays import Floats, mean_and_interval
+from bayeslogit.arrays import Floats, Ints, mean_and_interval
 from bayeslogit.fitting.settings import Settings
 from bayeslogit.inference.diagnostics import Diagnostics
 from bayeslogit.model.model import Model
 from bayeslogit.model.parts.part import Draws, Role
 from bayeslogit.results import html_block
-from bayeslogit.words import level_name
+from bayeslogit.words import counted, level_name
 
 
 def estimate_columns(width: float) -> list[str]:
@@ -88,14 +88,34 @@ def _formatted(table: pd.DataFrame) -> pd.DataFrame:
         # A slope per dollar would otherwise print as 0.00.
         places = int(np.clip(1 - np.floor(np.log10(values[1])), 2, 12)) if 0 < values[1] < 0.01 else 2
         numbers = [f"{value:.{places}f}" for value in values[:4]]
-        return [
-            *numbers,
-            *(f"{v:.{p}f}" if np.isfinite(v) else "" for v, p in zip(values[4:], (2, 0, 0), strict=True)),
-        ]
+        checks = [f"{v:.{p}f}" if np.isfinite(v) else "" for v, p in zip(values[4:7], (2, 0, 0), strict=True)]
+        return [*numbers, *checks, *(f"{share:.0%}" for share in values[7:])]
 
     return pd.DataFrame(
         [row(values) for values in table.to_numpy()], index=table.index, columns=table.columns
     )
+
+
+def _due_to_imputation(values: Floats, versions: Ints) -> float:
+    """One less the SD within data sets over the SD in all."""
+    means = np.bincount(versions, values) / np.bincount(versions)
+    within = np.square(values - means[versions]).sum() / max(len(values) - len(means), 1)
+    return float(np.clip(1 - np.sqrt(within / (values.var(ddof=1) + 1e-300)), 0, 1))
+
+
+def _about_rows(model: Model) -> Iterator[tuple[str, str]]:
+    if persons := model.rows.persons:
+        periods = f", with a row for each {persons.clock.column} at risk" if persons.clock else ""
+        yield "People", f"{model.heads.total:,.0f}, told apart by {persons.source}{periods}"
+    if model.formula.is_survey:
+        weights = model.response.weights
+        yield (
+            "Weights",
+            f"survey weights, worth about {weights.sum() ** 2 / (weights @ weights):,.0f} equal rows",
+        )
+    if imputed := model.rows.imputed:
+        cells = ", ".join(f"{name}: {count:,}" for name, count in imputed.missing.sum().items())
+        yield "Imputed", f"{counted(len(imputed.rows), 'row')} ({cells}), in {imputed.count} data sets"
 
 
 def summarise(
@@ -105,7 +125,10 @@ def summarise(
     design, named = model.design, model.design.named(draws)
     table = estimate_table(np.array(list(named.values())), list(named), width)
     table.columns = ["Estimate", "Est.Error", f"l-{level_name(width)} CI", f"u-{level_name(width)} CI"]
-    table = table.join(diagnostics.table)
+    table, imputed = table.join(diagnostics.table), None if settings.prior_only else model.rows.imputed
+    if imputed:
+        versions = np.arange(len(draws)) % settings.draws % imputed.count
+        table["Imputed"] = [_due_to_imputation(values, versions) for values in named.values()]
 
     def section(role: Role, group: str = "") -> pd.DataFrame:
         own = [item for item in design.parameters if (item.role, item.group) == (role, group)]
@@ -116,8 +139,9 @@ def summarise(
         ("Family", model.family.name),
         ("Links", f"mu = {model.family.link}"),
         ("Formula", model.formula.text),
-        model.outcome.account(model.response.tallies.sum(axis=0)),
+        model.outcome.account(model.tallied.tallies.sum(axis=0)),
         ("Data", f"Number of observations: {len(model.data)}{dropped}"),
+        *_about_rows(model),
         (
             "Draws",
             f"{settings.chains} chains, each with iter = {settings.iter}; warmup = {settings.warmup}; total "
@@ -125,6 +149,14 @@ def summarise(
         ),
     )
     footer = f"Draws were sampled using {diagnostics.sampler}. {diagnostics}"
+    if imputed:
+        footer += " Imputed is the share of each interval's width that is due to the missing values."
+    if model.formula.is_survey:
+        footer += (
+            " They were then rescaled for the survey weights, so they are approximate, and they ignore "
+            "strata "
+            "and sampling clusters."
+        )
     if settings.prior_only:
         footer = "These are draws from the prior only. The outcome was ignored."
     return Summary(

@@ -21,11 +21,18 @@ class Settings:
     seed: int
     sample_prior: str
     engine: str
+    missing: str
+    imputations: int
 
     @property
     def draws(self) -> int:
         """Kept draws in each chain."""
         return self.iter - self.warmup
+
+    @property
+    def imputes(self) -> bool:
+        """Whether missing predictors are imputed, in the fitted rows and in new ones."""
+        return self.missing == "impute"
 
     @property
     def prior_only(self) -> bool:
@@ -42,10 +49,19 @@ class Changes(TypedDict, total=False):
     seed: int | None
     sample_prior: str
     engine: str
+    missing: str
+    imputations: int
 
 
 def check_settings(
-    chains: Any, iter: Any, warmup: Any, seed: Any, sample_prior: Any, engine: Any
+    chains: Any,
+    iter: Any,
+    warmup: Any,
+    seed: Any,
+    sample_prior: Any,
+    engine: Any,
+    missing: Any,
+    imputations: Any,
 ) -> Settings:
     """Settings from `brm`'s arguments, with a fresh seed if none was given."""
     iter = whole_number("iter", iter, 1)
@@ -56,6 +72,8 @@ def check_settings(
         secrets.randbits(31) if seed is None else whole_number("seed", seed, 0),
         one_of("sample_prior", sample_prior, ("no", "only")),
         one_of("engine", engine, ("auto", "nuts", "pymc")),
+        one_of("missing", missing, ("drop", "impute")),
+        whole_number("imputations", imputations, 2, limits.IMPUTATIONS),
     )
     if settings.draws < _FEWEST_DRAWS:
         raise BayesLogitError(

@@ -17,12 +17,12 @@ from bayeslogit.files import destination, has_content, resolved, write_atomicall
 from bayeslogit.fitting.fit import Fit, as_fit, seen_as
 from bayeslogit.fitting.frame_storage import frame_from, frame_parts
 from bayeslogit.fitting.inference_data import draws_in
-from bayeslogit.fitting.migrations import upgrade_priors, upgrade_record
+from bayeslogit.fitting.migrations import upgrade_model, upgrade_priors, upgrade_record
+from bayeslogit.fitting.row_storage import row_parts, rows_from
 from bayeslogit.fitting.settings import Settings
 from bayeslogit.formula.formula import parse_formula
 from bayeslogit.inference.diagnostics import judge
 from bayeslogit.model.design import build_design
-from bayeslogit.model.dropped import RowsUsed
 from bayeslogit.model.model import Model
 from bayeslogit.priors.distributions import Distribution
 from bayeslogit.priors.matching import Assignment, assign_priors
@@ -39,8 +39,8 @@ _DAMAGE = (OSError, RuntimeError, LookupError, ValueError, TypeError, AttributeE
 def save(fit: Fit, path: str | os.PathLike[str]) -> None:
     """Write a fit to one netCDF file, which ArviZ can open too.
 
-    The file holds the model's own columns of every row, dropped ones too, so treat it as a personnel record.
-    The write is atomic, and replaces only a saved fit.
+    The file holds the model's own columns of every row, dropped and imputed ones too, so treat it as a
+    personnel record. The write is atomic, and replaces only a saved fit.
 
     >>> bl.save(fit, folder / "promotion.nc")
     >>> bl.load(folder / "promotion.nc").formula
@@ -97,18 +97,35 @@ def reusable(
     same = {
         "formula": replace(old.formula, text="", removed=()) == replace(model.formula, text="", removed=())
         and old.family == model.family,
-        "data": old.outcome == model.outcome and _same_frame(old.data, model.data),
-        "design": old.design.layouts == model.design.layouts
-        and _close(
-            *([value for values in one.design.learned.values() for value in values] for one in (old, model))
-        ),
+        "data": old.outcome == model.outcome and _same_data(old, model, settings.imputes),
+        "design": old.design.layouts == model.design.layouts and _close(_learned(old), _learned(model)),
         "priors": _same_priors(saved.priors, priors),
         "settings": saved.settings == (replace(settings, seed=saved.seed) if any_seed else settings),
     }
     if changed := [name for name, unchanged in same.items() if not unchanged]:
         warn(f"The fit in {str(path)!r} differs in its {changed[0]}, so it is being refitted and replaced.")
         return None
+    if settings.imputes and model.rows.imputed and old.rows.imputed:
+        model = model.with_imputed(old.rows.imputed)
     return replace(saved, model=model, stated_priors=stated, priors=priors)
+
+
+def _learned(model: Model) -> list[float]:
+    """What transforms learnt. A group's mean follows from the data and the imputations."""
+    means = {str(atom.node) for atom in model.design.atoms if atom.grouping and model.rows.imputed}
+    return [value for key, values in model.design.learned.items() if key not in means for value in values]
+
+
+def _same_data(old: Model, new: Model, imputes: bool) -> bool:
+    def frames(model: Model) -> list[pd.DataFrame]:
+        persons, imputed = model.rows.persons, model.rows.imputed
+        # Only imputation and survey weights make the draws depend on who is who.
+        codes = pd.DataFrame(
+            {"person": persons.codes if persons and (imputes or model.formula.is_survey) else []}
+        )
+        return [model.observed, codes, imputed.values if imputed and not imputes else pd.DataFrame()]
+
+    return all(map(_same_frame, frames(old), frames(new)))
 
 
 def _close(one: Any, other: Any) -> bool:
@@ -131,7 +148,7 @@ def _same_priors(saved: Sequence[Assignment], priors: Sequence[Assignment]) -> b
 def _same_frame(one: pd.DataFrame, other: pd.DataFrame) -> bool:
     (arrays, columns), (other_arrays, other_columns) = frame_parts(one), frame_parts(other)
     return columns == other_columns and all(
-        np.array_equal(arrays[name], other_arrays[name]) for name in arrays
+        np.array_equal(arrays[name], other_arrays[name], equal_nan=True) for name in arrays
     )
 
 
@@ -171,12 +188,8 @@ def _require_our_format(path: Path) -> int:
 def _parts(fit: Fit) -> tuple[dict[str, Any], dict[str, Any]]:
     model, diagnostics = fit.model, fit.diagnostics
     arrays, frame = frame_parts(model.data)
-    incomplete = None
-    if model.rows.incomplete is not None:
-        dropped, incomplete = frame_parts(model.rows.incomplete, "dropped")
-        arrays |= dropped
-    arrays |= {
-        "kept": model.rows.kept,
+    of_rows, rows = row_parts(model.rows)
+    arrays |= of_rows | {
         "index": model.anonymous_index.to_numpy(np.int64),
         "diagnostics": diagnostics.table.to_numpy(),
     }
@@ -186,8 +199,7 @@ def _parts(fit: Fit) -> tuple[dict[str, Any], dict[str, Any]]:
         "family": asdict(model.family),
         "outcome": {"kind": kind, **asdict(model.outcome)},
         "frame": frame,
-        "rows": {name: value for name, value in vars(model.rows).items() if name != "kept"}
-        | {"incomplete": incomplete},
+        "rows": rows,
         "learned": model.design.learned,
         "layouts": model.design.layouts,
         "stated_priors": [asdict(stated) for stated in fit.stated_priors],
@@ -220,13 +232,7 @@ def _fit_from(tree: Any, version: int) -> Fit:
     design = build_design(
         parse_formula(record["formula"]), data, family.thresholds(outcome), record["learned"], layouts
     )
-    incomplete = record["rows"].pop("incomplete")
-    rows = RowsUsed(
-        arrays["kept"],
-        **record["rows"],
-        incomplete=None if incomplete is None else frame_from(arrays, incomplete, prefix="dropped"),
-    )
-    model = Model(design, family, outcome, data, rows)
+    model = upgrade_model(Model(design, family, outcome, data, rows_from(arrays, record["rows"])), version)
     upgrade_priors(record, version, model)
     stated = tuple(Prior(**fields) for fields in record["stated_priors"])
     priors = tuple(

@@ -1,5 +1,6 @@
 """Refitting with something changed."""
 
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -12,9 +13,11 @@ from bayeslogit.families.ordered import Event, Ordered
 from bayeslogit.families.yes_no import TwoValues
 from bayeslogit.fitting.brm import fit_model
 from bayeslogit.fitting.fit import Fit, as_fit, seen_as
+from bayeslogit.fitting.multiple import model_of_several
 from bayeslogit.fitting.settings import Changes, check_settings
 from bayeslogit.formula.formula import parse_formula, updated_formula
 from bayeslogit.model.model import Model, build_model
+from bayeslogit.model.rows import Reading
 from bayeslogit.priors.matching import carried_over
 from bayeslogit.priors.stated import Priors, as_priors
 
@@ -27,6 +30,7 @@ def update(
     *,
     family: Family | str | None = None,
     success: Any = None,
+    person: Any = None,
     cores: int | None = None,
     refresh: int | None = None,
     **settings: Unpack[Changes],
@@ -35,7 +39,8 @@ def update(
 
     In ``formula``, ``.`` stands for that side of the old one. A column that the fit doesn't hold needs
     ``newdata``. A new prior replaces the old one for the same target. ``settings`` are `brm`'s ``chains``,
-    ``iter``, ``warmup``, ``seed``, ``sample_prior`` and ``engine``.
+    ``iter``, ``warmup``, ``seed``, ``sample_prior``, ``engine``, ``missing`` and ``imputations``.
+    A list of frames as ``newdata`` is fitted as by `brm_multiple`.
 
     >>> bl.update(fit, ". ~ . + scale(sales)", newdata=people).formula
     'promoted ~ scale(customer_rate) + factor(performance) + scale(sales)'
@@ -48,7 +53,14 @@ def update(
     # An event is refitted as its ordered model, unless it is given a yes/no family.
     old = fit if family and not as_family(family).has_thresholds else fit.basis
     keeps_family = family is None or (old.ordered is not None and family == old.family.name)
-    model = _changed(old.model, formula, newdata, old.family if keeps_family else as_family(family), success)
+    if newdata is None and (person is not None or chosen.imputes != fit.settings.imputes):
+        raise BayesLogitError("To change person= or missing=, pass the frame again as newdata=.")
+    if isinstance(newdata, list | tuple):
+        chosen = replace(chosen, missing="drop")
+    how = Reading(old.model.rows.person if person is None else person, chosen.imputes)
+    model = _changed(
+        old.model, formula, newdata, old.family if keeps_family else as_family(family), success, how
+    )
     new = as_priors(prior) if old is fit else fit.on_the_basis(as_priors(prior))
     stated, event, scale = (
         carried_over(old.stated_priors, new, model.targets),
@@ -62,7 +74,9 @@ def update(
     return fit_model(model, stated, chosen, cores, refresh)
 
 
-def _changed(old: Model, formula: str | None, newdata: Any, family: Family, success: object) -> Model:
+def _changed(
+    old: Model, formula: str | None, newdata: Any, family: Family, success: object, how: Reading
+) -> Model:
     text = old.formula.text if formula is None else updated_formula(old.formula.text, formula)
     parsed, outcome = parse_formula(text), old.outcome
     needed = [parsed.outcome, *parsed.counts, *parsed.predictors]
@@ -75,9 +89,22 @@ def _changed(old: Model, formula: str | None, newdata: Any, family: Family, succ
             success = outcome.success
         elif isinstance(outcome, Event):
             success = outcome
-    model = build_model(text, old.data_as_given if newdata is None else newdata, family, success)
     if newdata is None:
-        return old.on_the_same_rows(model)
+        return old.on_the_same_rows(text, family, success)
+    if isinstance(newdata, list | tuple):
+        model = model_of_several(text, newdata, family, success, how.person)
+    else:
+        model = build_model(text, newdata, family, success, how=how)
+    if (
+        old.rows.persons
+        and not model.rows.persons
+        and how.person is not False
+        and len(model.data) == len(old.data)
+    ):
+        raise BayesLogitError(
+            "The fit knew which rows are one person's, and newdata doesn't show that. Pass person=, as the "
+            "ids' column or False."
+        )
     if formula is not None and not (
         len(model.data) == len(old.data)
         and (len(model.rows.kept) != len(old.rows.kept) or np.array_equal(model.rows.kept, old.rows.kept))

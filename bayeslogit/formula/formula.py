@@ -25,13 +25,15 @@ class GroupFormula:
 class Formula:
     """A parsed formula. ``text`` has no ``.`` left in it, and ``removed`` are columns only subtracted.
 
-    ``special`` are the calls that each have a part of their own, such as ``mo(x)``.
+    ``special`` are the calls that each have a part of their own, such as ``mo(x)``. ``is_survey`` says that
+    the ``weights`` came from ``survey_weights()``, and so are not counts.
     """
 
     text: str
     outcome: str
     trials: Node | None
     weights: Node | None
+    is_survey: bool
     intercept: bool
     centred: bool
     terms: tuple[Term, ...]
@@ -57,6 +59,11 @@ class Formula:
     def exposures(self) -> list[str]:
         """The columns that ``offset()`` reads."""
         return [name for node in self.offsets for name in node.names()]
+
+    @property
+    def has_counts(self) -> bool:
+        """Whether a row can hold several outcomes."""
+        return bool(self.trials or (self.weights and not self.is_survey))
 
     @property
     def counts(self) -> list[str]:
@@ -87,7 +94,8 @@ def parse_formula(text: str, columns: Sequence[str] = ()) -> Formula:
         text=" ".join(text.split()) if "`" not in text and '"' not in text and "'" not in text else text,
         outcome=outcome,
         trials=additions.get("trials"),
-        weights=additions.get("weights"),
+        weights=additions.get("weights") or additions.get("survey_weights"),
+        is_survey="survey_weights" in additions,
         intercept=expansion.intercept or uncentred,
         centred=expansion.intercept,
         terms=tuple(term for term in plain if not (uncentred and term == _INTERCEPT)),
@@ -165,12 +173,18 @@ def _left_side(left: Node) -> tuple[str, dict[str, Node]]:
     additions: dict[str, Node] = {}
     for extra in extras:
         for call in extra.children if set(extra.operators) == {"+"} else (extra,):
-            if not call.is_call("trials", "weights") or call.value in additions:
+            if not call.is_call("trials", "weights", "survey_weights") or call.value in additions:
                 raise BayesLogitError(
-                    f"After the outcome and | come trials(n) and weights(w), once each; found {call}."
+                    "After the outcome and | come trials(n) and weights(w), once each, or survey_weights(w); "
+                    f"found {call}."
                 )
             additions[call.value] = replace(call, value="I")
             check_expression(additions[call.value], needs_column=False)
+    if "survey_weights" in additions and len(additions) > 1:
+        raise BayesLogitError(
+            "survey_weights() takes one person in each row, so it can't go with trials() or weights(). Write "
+            "the rows out."
+        )
     return outcome.value, additions
 
 

@@ -116,7 +116,7 @@ def _refuse_what_bambi_lacks(model: Model) -> None:
         "the loglog link": model.family.link not in OFFERED,
         "a category that nobody is in": model.family.has_thresholds
         and not model.response.counts.any(axis=0).all(),
-        "weights()": model.formula.weights is not None,
+        "survey_weights()" if model.formula.is_survey else "weights()": model.formula.weights is not None,
         **{f"{node.value}()": True for node in design.formula.special},
         "correlated group effects (write || for uncorrelated ones)": any(
             t.correlations for t in design.groups

@@ -16,6 +16,7 @@ from bayeslogit.inference.modes import Modes, find_modes
 from bayeslogit.inference.nuts import sample_nuts
 from bayeslogit.inference.parameters import Parameters
 from bayeslogit.inference.run import Job, Run
+from bayeslogit.inference.sandwich import rescaled
 from bayeslogit.inference.split_hmc import SplitSampler, Trace
 from bayeslogit.inference.whitening import whiten
 from bayeslogit.model.design import Design
@@ -60,6 +61,18 @@ def locate(
     return find_modes(likelihood, Parameters(parts, priors, likelihood.resolution()), rng, tick)
 
 
+def _draws_at(model: Model, density: Density, z: Floats) -> Draws:
+    found = density.evaluate_many(z, value=False)
+    effects = None if found.effects is None else found.effects.T.astype(np.float32, order="C")
+    return _draws(model, density.parameters, Run(found.free, effects, np.zeros(len(z), dtype=bool)))
+
+
+def one_approximate_draw(model: Model, modes: Modes, rng: np.random.Generator) -> Draws:
+    """From the normal distribution at the mode."""
+    density = modes.densities[0]
+    return _draws_at(model, density, rng.standard_normal((1, density.size)))
+
+
 def approximate_draws(model: Model, modes: Modes, pairs: int, seed: int) -> Draws:
     """Mirrored pairs of draws from the normal distribution that the samplers start from."""
     density = modes.densities[0]
@@ -73,9 +86,7 @@ def approximate_draws(model: Model, modes: Modes, pairs: int, seed: int) -> Draw
     )
     noise = np.random.default_rng([seed, 1]).standard_normal((pairs, density.size - top))
     z = np.hstack([left @ right * np.sqrt(max(pairs, top)), noise])
-    found = density.evaluate_many(np.vstack([z, -z]), value=False)
-    effects = None if found.effects is None else found.effects.T.astype(np.float32, order="C")
-    return _draws(model, density.parameters, Run(found.free, effects, np.zeros(2 * pairs, dtype=bool)))
+    return _draws_at(model, density, np.vstack([z, -z]))
 
 
 def doubt_about(modes: Modes, elsewhere: Draws | None = None) -> str:
@@ -198,6 +209,7 @@ def _shortfall(design: Design, job: Job, sample: Sample) -> float:
 
 
 def _draws(model: Model, parameters: Parameters, run: Run) -> Draws:
+    run = rescaled(model, parameters, run) if model.formula.is_survey else run
     effects = []
     if run.effects is not None:
         shapes = [part.effects_shape for part in model.design.parts if part.effects_shape]

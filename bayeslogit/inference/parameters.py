@@ -149,12 +149,17 @@ class Parameters:
         self.bounds.pull_back(point.free, result)
         return result
 
+    def jacobian(self, free: Floats) -> Floats:
+        """How what is common moves with each unconstrained number, at one point: the first by the second."""
+        if not self.is_transformed.any():
+            return np.eye(self.size)
+        count = self.constrain(free[None]).common.size
+        pulled = self.gradient(self.constrain(np.tile(free, (count + 1, 1))), np.eye(count + 1, count))
+        return pulled[:-1] - pulled[-1]
+
     def curvature(self, free: Floats, information: Floats) -> Floats:
         """A positive definite stand-in for the curvature at one point, given that for what is common."""
-        count = len(information)
-        point = self.constrain(np.tile(free, (count + 1, 1)))
-        pulled = self.gradient(point, np.eye(count + 1, count)) if self.is_transformed.any() else None
-        jacobian = np.eye(count) if pulled is None else pulled[:-1] - pulled[-1]
+        point, jacobian = self.constrain(free[None]), self.jacobian(free)
         diagonal = self.is_transformed.astype(float)
         stretch = self.constrain(free[None] + 1e-6).scalars[0] - point.scalars[0]
         for index, item in enumerate(self.scalar_priors):

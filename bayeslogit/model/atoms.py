@@ -13,9 +13,11 @@ from bayeslogit.errors import BayesLogitError
 from bayeslogit.formula.expressions import Learned, degree_of, evaluate, require_finite
 from bayeslogit.formula.syntax import Node
 from bayeslogit.model.grouping import Grouping
-from bayeslogit.model.people import SmallCells
+from bayeslogit.model.people import once_each
 
 _SIGNS = str.maketrans({"+": "P", "-": "M", "*": "MU", "/": "D", "^": "E", "=": "EQ"})
+
+_FEWEST_FOR_A_MIX = 5
 
 type Kind = Literal["number", "factor", "basis", "steps", "group_mean"]
 
@@ -97,7 +99,7 @@ def with_own_mix(
     sizes = np.bincount(codes, people, len(groups) + 1)
     for index, part in enumerate(_parts(cohort[name], fitted[name])):
         own = np.bincount(codes, people * part, len(groups) + 1) / np.maximum(sizes, 1e-300)
-        result[:, index] = np.where(SmallCells().enough(sizes), own, result[:, index])
+        result[:, index] = np.where(sizes >= _FEWEST_FOR_A_MIX, own, result[:, index])
     result[codes[known >= 0]] = means[known[known >= 0]]
     return replace(atom, grouping=groups), result.ravel().tolist()
 
@@ -110,10 +112,15 @@ def _parts(column: pd.Series, fitted: pd.Series) -> list[Floats]:
     return [codes == level for level in range(1, len(fitted.cat.categories))]
 
 
-def learn_atom(node: Node, data: pd.DataFrame, learned: Learned, people: Floats) -> Atom:
-    """Find what kind of atom an expression is in the fitted data, and freeze what it learns."""
+def learn_atom(
+    node: Node, data: pd.DataFrame, learned: Learned, people: Floats, courses: Ints | None
+) -> Atom:
+    """Find what kind of atom an expression is in the fitted data, and freeze what it learns.
+
+    ``courses`` has each row's person, if rows are periods.
+    """
     if node.is_call("group_mean"):
-        return _group_mean(node, data, learned, people)
+        return _group_mean(node, data, learned, people, courses)
     if _inner(node).kind != "name":
         values = np.asarray(evaluate(node, data, learned, people))
         if values.ndim == 2:
@@ -134,7 +141,9 @@ def atom_of_levels(node: Node, kind: Kind, column: pd.Series) -> Atom:
     return Atom(node, kind, tuple(levels.labels), levels)
 
 
-def _group_mean(node: Node, data: pd.DataFrame, learned: Learned, people: Floats) -> Atom:
+def _group_mean(
+    node: Node, data: pd.DataFrame, learned: Learned, people: Floats, courses: Ints | None
+) -> Atom:
     column, groups = data[node.children[0].value], Grouping.of(data, node.children[1].names())
     suffixes: tuple[str, ...] = ("",)
     if isinstance(column.dtype, pd.CategoricalDtype):
@@ -142,7 +151,7 @@ def _group_mean(node: Node, data: pd.DataFrame, learned: Learned, people: Floats
     if not suffixes:
         raise BayesLogitError(f"{column.name!r} is constant, so {node} is too. Remove it.")
     if str(node) not in learned:
-        codes = groups.codes(data)
+        people = once_each(people, courses, codes := groups.codes(data))
         # The last row, for new groups and empty ones, is the mean over everybody.
         sizes = np.bincount(codes, people, len(groups) + 1)[:, None]
         totals = np.column_stack(

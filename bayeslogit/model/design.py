@@ -1,7 +1,7 @@
 """The design: a frozen recipe that turns any frame into the arrays of the linear predictor."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit import limits
-from bayeslogit.arrays import Floats
+from bayeslogit.arrays import Floats, Ints
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.formula.expressions import Learned, evaluate, require_finite
 from bayeslogit.formula.formula import Formula
 from bayeslogit.formula.syntax import Node
-from bayeslogit.model.atoms import Atom, with_own_mix
+from bayeslogit.model.atoms import Atom, learn_atom, with_own_mix
 from bayeslogit.model.columns import Column, Workshop
 from bayeslogit.model.grouping import Grouping
 from bayeslogit.model.layout import Product, lay_out
@@ -129,6 +129,19 @@ class Design:
                 atoms[index], learned[str(atom.node)] = with_own_mix(atom, learned, fitted, cohort, people)
         return replace(self, atoms=tuple(atoms), learned=learned)
 
+    def with_means_from(
+        self, frames: Iterable[pd.DataFrame], people: Floats, courses: Ints | None
+    ) -> "Design":
+        """The design with each ``group_mean()`` learnt afresh, and averaged over versions of the data."""
+        nodes = [atom.node for atom in self.atoms if atom.grouping]
+        found: list[Learned] = []
+        for frame in frames if nodes else ():
+            found.append({})
+            for node in nodes:
+                learn_atom(node, frame, found[-1], people, courses)
+        means = {str(node): np.mean([one[str(node)] for one in found], axis=0).tolist() for node in nodes}
+        return replace(self, learned={**self.learned, **means}) if nodes else self
+
     def offset(self, frame: pd.DataFrame) -> Floats | None:
         """The sum of the ``offset()`` terms."""
         total = None
@@ -162,9 +175,10 @@ def build_design(
     thresholds: int,
     learned: Learned | None = None,
     layouts: Sequence[Sequence[Product]] | None = None,
+    courses: Ints | None = None,
 ) -> Design:
     """Freeze a design on cleaned data. A saved fit brings its own ``learned`` and ``layouts``."""
-    workshop = Workshop(data, read_people(formula, data), dict(learned or {}))
+    workshop = Workshop(data, read_people(formula, data), dict(learned or {}), courses)
     if not workshop.people.any():
         raise BayesLogitError("Every row has zero trials or zero weight, so there is nothing to fit.")
     sides = [(formula.terms, formula.intercept), *((g.terms, g.intercept) for g in formula.groups)]

@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeslogit.arrays import Bools
+from bayeslogit.arrays import Bools, Ints
 from bayeslogit.data import cleaning
-from bayeslogit.data.frames import as_series, named_columns
+from bayeslogit.data.frames import are_empty, as_series, named_columns
 from bayeslogit.data.levels import Levels, distinct, key_of, plain_value
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.families.family import Outcome, Response
 from bayeslogit.families.yes_no import Counted
 from bayeslogit.formula.formula import Formula
+from bayeslogit.model.imputed import Imputed
 from bayeslogit.model.people import read_response
+from bayeslogit.model.persons import Persons
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class RowsUsed:
     """``incomplete`` has the model's columns in the dropped rows, apart from rows that were wholly empty.
 
     It is None in a fit from file format 1, which kept only ``lost``: their people in each category.
+    ``person`` is what the user said of them: a column's name, False, or nothing.
     """
 
     kept: Bools
@@ -30,11 +33,19 @@ class RowsUsed:
     lost: Sequence[float]
     made_factors: Sequence[str] = ()  # columns that became categorical only because of the formula
     incomplete: pd.DataFrame | None = None
+    person: str | bool | None = None
+    persons: Persons | None = None
+    imputed: Imputed | None = None
 
     @property
     def dropped(self) -> int:
         """How many rows were dropped."""
         return int((~self.kept).sum())
+
+    @property
+    def courses(self) -> Ints | None:
+        """Each row's person, if rows are people's periods."""
+        return self.persons.codes if self.persons and self.persons.clock else None
 
     def align(self, values: Any, argument: str) -> pd.Series:
         """A column from outside the model, matched by position, without the dropped rows."""
@@ -52,25 +63,31 @@ class RowsUsed:
         if self.incomplete is None or outcome.name not in self.incomplete:
             return pd.DataFrame(), Response(np.empty((0, len(outcome.categories))), np.empty(0))
         rows = self.incomplete.dropna(subset=needed)
-        return rows, read_response(formula, outcome, rows)
+        response = read_response(formula, outcome, rows)
+        # A survey's rows are counted here, not weighed.
+        return rows, replace(response, weights=np.sign(response.weights)) if formula.is_survey else response
 
     def totalled(self, formula: Formula, outcome: Outcome) -> "RowsUsed":
         """With the dropped rows' outcomes counted."""
         return replace(self, lost=self.with_known_outcome(formula, outcome)[1].tallies.sum(axis=0).tolist())
 
 
-def incomplete_rows(
-    frame: pd.DataFrame, raw: Mapping[str, pd.Series], kept: Bools, data: pd.DataFrame, outcome: Outcome
-) -> pd.DataFrame:
-    """The dropped rows, in the kinds of column that ``data`` has. A value that can't be read is missing."""
+def dropped_rows(frame: pd.DataFrame, raw: Mapping[str, pd.Series], kept: Bools) -> Ints:
+    """Where the dropped rows are, apart from those that are wholly empty."""
     rows = np.flatnonzero(~kept)
     empty = np.all([column.iloc[rows].isna() for column in raw.values()], axis=0)
     if empty.any():
-        cells = frame.iloc[rows[empty]].astype(object)
-        empty[empty] = (cells.isna() | cells.map(lambda v: isinstance(v, str) and not v.strip())).all(axis=1)
+        empty[empty] = are_empty(frame.iloc[rows[empty]])
+    return rows[~empty]
+
+
+def incomplete_rows(
+    raw: Mapping[str, pd.Series], rows: Ints, data: pd.DataFrame, outcome: Outcome
+) -> pd.DataFrame:
+    """The dropped rows, in the kinds of column that ``data`` has. A value that can't be read is missing."""
     columns: dict[str, pd.Series | pd.Categorical] = {}
     for name, fitted in named_columns(data).items():
-        column = raw[name].iloc[rows[~empty]].reset_index(drop=True)
+        column = raw[name].iloc[rows].reset_index(drop=True)
         if name == outcome.name and not isinstance(outcome, Counted):
             columns[name] = _as_levels(column, Levels(()))
         elif isinstance(fitted.dtype, pd.CategoricalDtype):

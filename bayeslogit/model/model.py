@@ -1,6 +1,6 @@
 """A model: a formula, a family and data, checked and ready to be given priors."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeslogit.arrays import Floats
-from bayeslogit.data.frames import as_frame
+from bayeslogit.arrays import Bools, Floats, Ints
+from bayeslogit.data.frames import as_frame, codes_or_numbers
 from bayeslogit.data.guesses import are_row_numbers
 from bayeslogit.data.levels import Levels
 from bayeslogit.errors import BayesLogitError, did_you_mean, listed
@@ -23,9 +23,12 @@ from bayeslogit.model.design import Design, build_design
 from bayeslogit.model.dropped import RowsUsed
 from bayeslogit.model.grouping import Grouping
 from bayeslogit.model.identifiability import refuse_redundant_columns
+from bayeslogit.model.imputed import Imputed
 from bayeslogit.model.linear import Predictors
-from bayeslogit.model.people import read_people, read_response
-from bayeslogit.model.rows import read_data
+from bayeslogit.model.new_data import read_new_data
+from bayeslogit.model.people import Heads, read_people, read_response, read_trials, read_weights
+from bayeslogit.model.persons import Clock
+from bayeslogit.model.rows import Reading, read_data
 from bayeslogit.priors.matching import Assignment, Target, assign_priors
 from bayeslogit.priors.stated import CLASSES
 from bayeslogit.work import one_blas_thread
@@ -33,7 +36,10 @@ from bayeslogit.work import one_blas_thread
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """``data`` holds only the model's own columns, cleaned, in the rows used."""
+    """``data`` holds only the model's own columns, cleaned, in the rows used.
+
+    Where values are imputed, it has the first version of each.
+    """
 
     design: Design
     family: Family
@@ -60,19 +66,66 @@ class Model:
             {name: self.data[name].cat.categories.dtype for name in self.rows.made_factors}
         )
 
-    def on_the_same_rows(self, other: "Model") -> "Model":
-        """Another model, built on `data_as_given`, made to remember the rows that this one dropped."""
+    def on_the_same_rows(
+        self, formula: str, family: Family, success: object, outside: Mapping[str, Any] | None = None
+    ) -> "Model":
+        """Another model of these rows, and any columns from outside, which remembers all else about them."""
+        other = build_model(
+            formula, self.data_as_given.assign(**(outside or {})), family, success, like=self.rows
+        )
         rows = replace(self.rows, made_factors=other.rows.made_factors)
         if rows.incomplete is not None:
             rows = replace(rows, incomplete=rows.incomplete.filter(list(other.data.columns)))
+        if imputed := rows.imputed and rows.imputed.within(None, other.data.columns):
+            imputed = replace(
+                imputed, values=read_new_data(imputed.values, other.data, imputed.values.columns)
+            )
+        rows = replace(rows, imputed=imputed)
         if rows.incomplete is not None or other.outcome != self.outcome:
             rows = rows.totalled(other.formula, other.outcome)
         return replace(other, rows=rows)
 
+    def completed(self, version: int) -> "Model":
+        """The model of one imputed data set, as if nothing had been missing."""
+        if (imputed := self.rows.imputed) is None:
+            return self
+        data = imputed.into(self.data, version)
+        design = self.design.with_means_from([data], self.people, self.rows.courses)
+        return replace(self, design=design, data=data, rows=replace(self.rows, imputed=None))
+
+    def with_imputed(self, imputed: Imputed) -> "Model":
+        """The model with these versions of its missing values."""
+        versions = (imputed.into(self.data, version) for version in range(imputed.count))
+        design, rows = (
+            self.design.with_means_from(versions, self.people, self.rows.courses),
+            replace(self.rows, imputed=imputed),
+        )
+        return replace(self, design=design, data=imputed.into(self.data, 0), rows=rows)
+
+    def known(self, *names: str) -> Bools:
+        """The rows in which none of these columns is imputed."""
+        imputed, size = self.rows.imputed, len(self.data)
+        return ~np.any(
+            [np.zeros(size, dtype=bool), *(imputed.unknown(n, size) for n in names if imputed)], axis=0
+        )
+
+    @property
+    def observed(self) -> pd.DataFrame:
+        """A copy of the data, in which what was imputed is missing."""
+        data = self.data.copy()
+        for name in self.rows.imputed.missing.columns if self.rows.imputed else ():
+            data[name] = data[name].where(self.known(name)).array
+        return data
+
+    @property
+    def clock(self) -> Clock | None:
+        """What counts the periods, if rows are people's periods at risk."""
+        return self.rows.persons.clock if self.rows.persons else None
+
     @property
     def anonymous_index(self) -> pd.Index:
         """The index for files and pickles. Row numbers stay, but labels could be names or staff ids."""
-        if are_row_numbers(self.data.index, len(self.rows.kept)):
+        if are_row_numbers(self.data.index, len(self.rows.kept)) and not self.rows.persons:
             return self.data.index
         return pd.Index(np.flatnonzero(self.rows.kept))
 
@@ -183,13 +236,28 @@ class Model:
 
     @cached_property
     def people(self) -> Floats:
-        """How many people each fitted row stands for. It doesn't need the outcome."""
+        """How much each fitted row counts for in an average. It doesn't need the outcome."""
         return read_people(self.formula, self.data)
 
-    def people_by_level(self, name: str) -> Floats:
-        """The head count of each level of a factor."""
-        column = self.data[name]
-        return np.bincount(column.cat.codes, self.people, len(column.cat.categories))
+    @property
+    def clusters(self) -> list[Ints]:
+        """Each row's person, if that is known, and its group in each grouping."""
+        persons, groupings = self.rows.persons, self.design.groupings
+        own = [persons.codes] if persons and persons.column not in groupings else []
+        return [*own, *(grouping.codes(self.data) for grouping in groupings.values())]
+
+    @property
+    def tallied(self) -> Response:
+        """The outcomes as they are counted in words, where a survey's row is one."""
+        response = self.response
+        return replace(response, weights=np.sign(response.weights)) if self.formula.is_survey else response
+
+    @cached_property
+    def heads(self) -> Heads:
+        """Who the fitted rows are."""
+        formula, persons = self.formula, self.rows.persons
+        trials, weights = read_trials(formula, self.data), read_weights(formula, self.data)
+        return Heads.of(formula, trials, weights, persons.codes if persons else None)
 
     @cached_property
     def targets(self) -> list[Target]:
@@ -205,22 +273,50 @@ class Model:
 
 
 def build_model(
-    formula: str, data: object, family: object, success: object = None, with_outcome: bool = True
+    formula: str,
+    data: object,
+    family: object,
+    success: object = None,
+    with_outcome: bool = True,
+    how: Reading | None = None,
+    like: RowsUsed | None = None,
 ) -> Model:
     """Check a formula against a frame. Everything that can be refused without priors is refused here.
 
-    ``success`` may be the whole `Outcome` of an earlier fit.
+    ``success`` may be the whole `Outcome` of an earlier fit, and ``like`` its rows, if these are the same.
     """
     if not isinstance(formula, str):
         raise BayesLogitError(
             f"The formula comes first, as text such as 'y ~ x'; got {type(formula).__name__}."
         )
-    frame, chosen = as_frame(data), as_family(family)
-    parsed = parse_formula(formula, [str(name) for name in frame.columns])
-    clean, outcome, rows = read_data(parsed, frame, chosen, success, with_outcome)
+    frame, chosen, how = as_frame(data), as_family(family), how or Reading()
+    parsed = parse_formula(
+        formula, [str(n) for n in frame.columns if not isinstance(how.person, str) or n != how.person]
+    )
+    clean, outcome, rows = read_data(parsed, frame, chosen, success, with_outcome, how)
     if with_outcome:
         read_response(parsed, outcome, clean)
-    model = Model(build_design(parsed, clean, chosen.thresholds(outcome)), chosen, outcome, clean, rows)
+    design = build_design(parsed, clean, chosen.thresholds(outcome), courses=(like or rows).courses)
+    model = Model(design, chosen, outcome, clean, rows)
     with one_blas_thread():
         refuse_redundant_columns(model.design, model.predictors.matrix)
+    _refuse_the_duration(model)
     return model
+
+
+def _refuse_the_duration(model: Model) -> None:
+    """A predictor that rises with each person's last period tells the model when they left."""
+    if not (persons := model.rows.persons) or persons.periods is None:
+        return
+    first, last = persons.ends()
+    for name in model.measures:
+        values = codes_or_numbers(model.data[name])
+        ends = pd.DataFrame({"value": values[last], "last": persons.periods[last]}).drop_duplicates()
+        in_order = ends.sort_values(["value", "last"])["last"].to_numpy()
+        # A leaver's part of a period counts and a stayer's doesn't, so the order may be out by one.
+        follows = ends["value"].nunique() > 4 and np.ptp(in_order) > 3 and np.diff(in_order).min() >= -1
+        if follows and np.array_equal(values[first], values[last]):
+            raise BayesLogitError(
+                f"{name!r} says how long each person stayed, which gives the outcome away. Leave it out: "
+                "service so far is the period."
+            )

@@ -1,34 +1,62 @@
-"""Choosing the rows and columns that a model uses, from the fitted frame and from new data."""
+"""Choosing the rows and columns that a model uses."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bayeslogit.arrays import Bools
 from bayeslogit.data import cleaning, guesses
-from bayeslogit.data.frames import take_column
+from bayeslogit.data.frames import codes_or_numbers, take_column
 from bayeslogit.data.levels import Levels
 from bayeslogit.errors import BayesLogitError, listed, warn
 from bayeslogit.families.family import Family, Outcome
-from bayeslogit.families.yes_no import Counted
+from bayeslogit.families.yes_no import Counted, TwoValues, YesNo
 from bayeslogit.formula.expressions import compared_level
 from bayeslogit.formula.formula import Formula
-from bayeslogit.model.dropped import RowsUsed, incomplete_rows
+from bayeslogit.model.dropped import RowsUsed, dropped_rows, incomplete_rows
+from bayeslogit.model.imputed import Imputed
+from bayeslogit.model.new_data import require_finite_column
 from bayeslogit.model.people import read_trials
+from bayeslogit.model.persons import Persons, find_persons, require_persons
 from bayeslogit.words import counted
+
+_FEWEST_TO_IMPUTE_FROM = 10
+
+
+class Reading(NamedTuple):
+    """`brm`'s arguments about the rows."""
+
+    person: Any = False
+    impute: bool = False
 
 
 def read_data(
-    formula: Formula, frame: pd.DataFrame, family: Family, success: object, with_outcome: bool
+    formula: Formula, frame: pd.DataFrame, family: Family, success: object, with_outcome: bool, how: Reading
 ) -> tuple[pd.DataFrame, Outcome, RowsUsed]:
-    """The model's own columns, cleaned, in the complete rows. Without the outcome it is never looked at."""
+    """The model's own columns, cleaned, in the rows used. Without the outcome it is never looked at.
+
+    Gaps that are to be imputed hold stand-ins for now.
+    """
     for name in formula.removed:
         take_column(frame, name)
     names = [*([formula.outcome] if with_outcome else []), *formula.counts, *formula.predictors]
-    raw = {name: take_column(frame, name) for name in names}
+    raw, roles = {name: take_column(frame, name) for name in names}, _roles(formula)
     gaps = {name: column.isna().to_numpy() for name, column in raw.items()}
+    if len(frame) and (absent := [name for name, gap in gaps.items() if gap.all()]):
+        raise BayesLogitError(
+            f"No rows are left to fit: {listed(absent)} is missing in every row. Check the export, or leave "
+            "it out of the formula."
+        )
+    # Nothing in a row says whose team it is in, or for how long it was watched.
+    needed = {
+        formula.outcome,
+        *formula.counts,
+        *formula.exposures,
+        *(n for n in roles if "group" in roles[n]),
+    }
+    to_fill = {name: gaps.pop(name) for name in list(gaps) if how.impute and name not in needed}
     kept = ~np.any([np.zeros(len(frame), dtype=bool), *gaps.values()], axis=0)
     missing = {name: int(gap.sum()) for name, gap in gaps.items() if gap.any()}
     by_column = ", ".join(f"{name}: {count:,}" for name, count in missing.items())
@@ -42,9 +70,8 @@ def read_data(
     if (with_outcome or family.has_thresholds) and outcome is not success:
         column = raw[formula.outcome] if with_outcome else take_column(frame, formula.outcome)
         outcome = family.find_outcome(column, success, formula.trials is not None)
-    roles = _roles(formula)
     columns = {name: column if kept.all() else column[kept] for name, column in raw.items()}
-    clean = {name: _clean(columns[name], roles[name]) for name in names if name != formula.outcome}
+    clean = {name: _filled(columns[name], roles[name]) for name in names if name != formula.outcome}
     if with_outcome:
         clean = {outcome.name: outcome.cleaned(columns[outcome.name])} | clean
     # A copy, so that later edits to the caller's frame can't reach the fit.
@@ -58,8 +85,48 @@ def read_data(
         for name in formula.counts:
             cleaning.as_numbers(raw[name])  # dropped people are counted too
     made = [name for name in data.columns if data[name].dtype == "category" and raw[name].dtype != "category"]
-    incomplete = incomplete_rows(frame, raw, kept, data, outcome) if missing else pd.DataFrame()
-    return data, outcome, RowsUsed(kept, missing, (), made, incomplete).totalled(formula, outcome)
+    dropped = dropped_rows(frame, raw, kept) if missing else np.arange(0)
+    incomplete = incomplete_rows(raw, dropped, data, outcome) if missing else pd.DataFrame()
+    persons = persons_in(formula, frame, how.person, outcome) if with_outcome else None
+    imputed = Imputed.of(pd.DataFrame({name: gap[kept] for name, gap in to_fill.items()}), [data])
+    person = how.person if isinstance(how.person, str | bool) else None
+    rows = RowsUsed(
+        kept, missing, (), made, incomplete, person, persons and persons.used(kept, dropped), imputed
+    )
+    return data, outcome, rows.totalled(formula, outcome)
+
+
+def persons_in(formula: Formula, frame: pd.DataFrame, person: Any, outcome: Outcome) -> Persons | None:
+    """Which rows of a frame are one person's, given `brm`'s ``person``."""
+    if person is True:
+        raise BayesLogitError("person is the name of the id column, or False if each row is somebody else.")
+    can_end = isinstance(outcome, TwoValues) and person is not False
+    ended = (
+        outcome.successes(take_column(frame, outcome.name))
+        if can_end and isinstance(outcome, YesNo)
+        else None
+    )
+    # In a table of counts, a bare id is that of a row.
+    groups = [n for g in formula.groups for n in g.factors if not formula.has_counts or n.lower() != "id"]
+    persons = find_persons(frame, person, groups, ended)
+    if can_end and not (persons or formula.has_counts):
+        require_persons(frame)
+    return persons
+
+
+def _filled(column: pd.Series, roles: set[str]) -> pd.Series:
+    """The cleaned column, with an even spread of its own values in any gaps."""
+    if not (gaps := column.isna().to_numpy()).any():
+        return _clean(column, roles)
+    if (known := int((~gaps).sum())) < _FEWEST_TO_IMPUTE_FROM:
+        raise BayesLogitError(
+            f"Column {column.name!r} has {counted(known, 'value')} in the rows used, too few to impute the "
+            "rest from. Leave it out of the formula."
+        )
+    clean, places = _clean(column[~gaps], roles), np.cumsum(~gaps) - 1
+    spread = (np.random.default_rng(0).permutation(int(gaps.sum())) + 0.5) * known / gaps.sum()
+    places[gaps] = np.argsort(codes_or_numbers(clean), kind="stable")[spread.astype(int)]
+    return clean.iloc[places]
 
 
 def _require_weights(formula: Formula, gaps: dict[str, Bools]) -> None:
@@ -103,14 +170,14 @@ def _clean(column: pd.Series, roles: set[str]) -> pd.Series:
     else:
         clean = cleaning.as_steps(column) if "steps" in roles else cleaning.as_factor(column)
     if not isinstance(clean.dtype, pd.CategoricalDtype):
-        _require_finite(clean, "data")
+        require_finite_column(clean, "data")
     return clean
 
 
 def _check_predictors(
     formula: Formula, data: pd.DataFrame, roles: dict[str, set[str]], raw: dict[str, pd.Series]
 ) -> None:
-    people = float(read_trials(formula, data).sum()) if not formula.weights else np.inf
+    people = np.inf if formula.weights and not formula.is_survey else float(read_trials(formula, data).sum())
     for atom in formula.atoms:
         inner = atom.children[0] if atom.is_call("scale", "s") else atom
         if inner.kind == "name" and not guesses.has_listed_levels(raw[inner.value]):
@@ -127,50 +194,3 @@ def _check_predictors(
                 f"The group {name!r} looks continuous ({listed(values, 3)}). A group is an id or a name. "
                 f"For a slope, write + {name}; if these really are ids, make the column categorical."
             )
-
-
-def _require_finite(column: pd.Series, argument: str) -> None:
-    if column.dtype.kind == "f" and (infinite := np.isinf(column.to_numpy())).any():
-        raise BayesLogitError(
-            f"In {argument}, column {column.name!r} is infinite in {counted(infinite.sum(), 'row')}. "
-            "Correct or drop them."
-        )
-
-
-def require_complete(column: pd.Series, argument: str) -> pd.Series:
-    """The column, if nothing in it is missing."""
-    if column.hasnans:
-        raise BayesLogitError(
-            f"In {argument}, column {column.name!r} is missing in {counted(column.isna().sum(), 'row')}. "
-            "Fill them in or drop them."
-        )
-    return column
-
-
-def read_new_data(
-    frame: pd.DataFrame, fitted: pd.DataFrame, names: Iterable[str], argument: str = "newdata"
-) -> pd.DataFrame:
-    """Columns of new data, as the kind that each was in the fitted data. None may be missing."""
-    if not len(frame):
-        raise BayesLogitError(f"{argument} has no rows. Check the filter that made it.")
-    columns = {}
-    for name in names:
-        column = require_complete(take_column(frame, name, argument), argument)
-        if isinstance(fitted[name].dtype, pd.CategoricalDtype):
-            column = _as_levels(column, Levels.of(fitted[name]))
-        else:
-            column = cleaning.as_numbers(column)
-            _require_finite(column, argument)
-        columns[name] = column.array
-    return pd.DataFrame(columns, index=frame.index, copy=False)
-
-
-def _as_levels(column: pd.Series, levels: Levels) -> pd.Series:
-    codes = levels.codes(column)
-    if (new := codes < 0).any():
-        # Whether a new level is allowed depends on the term, so it is kept, after the known ones.
-        extra = cleaning.as_factor(column[new].astype(object))
-        codes = codes.copy()
-        codes[new] = len(levels) + extra.cat.codes.to_numpy().astype(int)
-        levels = Levels(levels.values + Levels.of(extra).values, levels.ordered)
-    return pd.Series(levels.categorical(codes))

@@ -5,6 +5,7 @@ from typing import Any
 from bayeslogit.data import guesses
 from bayeslogit.data.levels import plain_value
 from bayeslogit.model.model import Model
+from bayeslogit.model.persons import Clock
 from bayeslogit.words import amount, quote_name, readable
 
 
@@ -27,8 +28,8 @@ def variable_label(model: Model, name: str) -> str:
 
 def whom(model: Model, is_fitted: bool = True) -> str:
     """Whom a result is about, once over 2% were dropped; empty otherwise."""
-    rows, are_counts = model.rows, not (model.people % 1).any()
-    used = model.people.sum() if are_counts else len(model.data)
+    rows, are_counts = model.rows, not (model.tallied.people % 1).any()
+    used = model.tallied.people.sum() if are_counts else len(model.data)
     lost: float = rows.dropped if rows.incomplete is None else len(rows.incomplete)
     if model.formula.counts and are_counts and lost:
         # A row whose count is unknown stands for at least one person. Format 1 doesn't say which those are.
@@ -37,9 +38,29 @@ def whom(model: Model, is_fitted: bool = True) -> str:
         lost = max(counted, lost) if rows.incomplete is None else counted + lost - known
     if lost <= 0.02 * (used + lost):
         return ""
+    what = f" {rows_noun(model)}" if rows.persons and used > model.heads.total else ""
     return (
-        f"{'among' if is_fitted else 'going by'} the {used:,.0f} of {used + lost:,.0f} with complete records"
+        f"{'among' if is_fitted else 'going by'} the {used:,.0f} of {used + lost:,.0f}{what} with complete "
+        "records"
     )
+
+
+def rows_noun(model: Model) -> str:
+    """What to call outcomes, where a person can have several."""
+    if (clock := model.clock) is None:
+        return "records"
+    return f"person-{clock.unit if clock.every == 1 else 'period'}s"
+
+
+def length_of(clock: Clock, periods: int) -> str:
+    """``12 months``."""
+    length = round(periods * clock.every, 6)
+    return f"{amount(length)} {clock.unit}{'' if length == 1 else 's'}"
+
+
+def one_period(clock: Clock) -> str:
+    """``month``, or ``period of 3 months``."""
+    return clock.unit if clock.every == 1 else f"period of {length_of(clock, 1)}"
 
 
 def group_label(name: str) -> str:

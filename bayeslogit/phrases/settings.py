@@ -3,7 +3,7 @@
 from bayeslogit.estimands.gaps import Gap
 from bayeslogit.estimands.population import Population
 from bayeslogit.phrases.labels import group_label, setting_label, variable_label, whom
-from bayeslogit.words import joined
+from bayeslogit.words import joined, readable
 
 
 def conditions_of(population: Population, *varying: str) -> str:
@@ -23,6 +23,8 @@ def conditions_of(population: Population, *varying: str) -> str:
         if not model.is_only_a_group(name) and name not in (*population.subgroups, *varying)
     ]
     phrases = [whom(model, population.is_fitted), f"at {joined(settings, 12)}" if settings else ""]
+    if population.weighted_by:
+        phrases.insert(1, f"weighted by {readable(population.weighted_by)}")
     if kept:
         phrases.append(f"with {joined(kept)} {'held equal' if varying else 'as observed'}")
     used = {chosen.term.grouping.name for chosen in population.request.terms}

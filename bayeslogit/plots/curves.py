@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
+from matplotlib.ticker import MaxNLocator
 
 from bayeslogit.arrays import Floats
 from bayeslogit.plots import canvas
@@ -29,15 +30,21 @@ def probability_chart(
     observed: pd.DataFrame | None = None,
     solid: Mapping[str, Floats],
     log: bool = False,
+    from_the_top: bool = False,
 ) -> Axes:
     """Ribbons for a numeric ``x``, and points with bars otherwise.
 
-    ``table`` has ``line``, ``x``, ``estimate``, ``.lower``, ``.upper`` and ``faint``; ``observed`` has
-    ``line``, ``x`` and ``rate``. ``solid`` has the starts and ends between which each line does not fade.
+    ``table`` has ``line``, ``x``, ``estimate``, ``.lower``, ``.upper``, ``faint`` and the ``place`` of x;
+    ``observed`` has ``line``, ``x`` and ``rate``. ``solid`` has the starts and ends between which each line
+    does not fade. ``from_the_top`` is for lines that fall from 100% over time.
     """
     ax = canvas.axes(ax, 5.0, note)
     lines, numeric = list(table["line"].unique()), pd.api.types.is_numeric_dtype(table["x"])
-    places = {} if numeric else {label: index for index, label in enumerate(table["x"].unique())}
+    places = (
+        {}
+        if numeric
+        else {label: index for index, label in enumerate(table.sort_values("place")["x"].unique())}
+    )
     entries = []
     for index, (line, colour) in enumerate(zip(lines, canvas.colours(len(lines), ordered), strict=True)):
         rows, marker = table[table["line"] == line], MARKERS[index % len(MARKERS)]
@@ -95,13 +102,17 @@ def probability_chart(
             )
     shown = np.concatenate([table[".lower"], table[".upper"], [] if observed is None else observed["rate"]])
     ax.set_ylim(
-        1 - 1.15 * (1 - shown.min()) if shown.min() > 0.85 else 0,
+        1 - 1.15 * (1 - shown.min()) if shown.min() > (0.3 if from_the_top else 0.85) else 0,
         1 if shown.max() > 0.7 else 1.12 * shown.max(),
     )
     canvas.percent_axis(ax.yaxis)
     ax.grid(axis="y", color="#e6e6e6")
     if numeric:
         ax.set_xlim(table["x"].min(), table["x"].max())
+        if from_the_top:
+            ax.xaxis.set_major_locator(
+                MaxNLocator(7, steps=[1, 1.2, 2, 3, 6, 10], integer=table["x"].max() > 3)
+            )
         if log:
             canvas.log_axis(ax)
             xlabel += " (each step multiplies)"

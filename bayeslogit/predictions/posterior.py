@@ -1,30 +1,28 @@
 """Predictions as arrays of draws by rows, and as one summary for each row."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from bayeslogit import limits
-from bayeslogit.arrays import Floats
-from bayeslogit.data.frames import as_frame
-from bayeslogit.errors import BayesLogitError
+from bayeslogit.arrays import Bools, Floats
+from bayeslogit.data.frames import as_frame, take_column
+from bayeslogit.errors import BayesLogitError, warn
 from bayeslogit.families.ordered import Ordered
 from bayeslogit.fitting.fit import Fit, as_fit
 from bayeslogit.fitting.glm import GlmFit
 from bayeslogit.fitting.printout import estimate_columns, estimates
-from bayeslogit.model.people import read_trials
-from bayeslogit.model.rows import read_new_data
 from bayeslogit.predictions.prediction import (
     Options,
     Prediction,
     Request,
     refuse_unknown_options,
-    trial_columns,
-    warn_if_outside,
 )
+from bayeslogit.predictions.rows import read_with_stand_ins, trials_in, warn_if_outside
+from bayeslogit.words import counted, joined
 
 CATEGORY = ".category"
 
@@ -76,12 +74,30 @@ def whole_array(quantity: Quantity, request: Request, newdata: Any) -> Floats:
             f"{limits.ARRAY_CELLS:,} values. fitted(), predict(), average_epred_draws() and loo() summarise "
             "as they go; or set ndraws=."
         )
-    prediction = request.on(newdata)
-    work = quantity(prediction)
-    result = np.empty((rows, *inner, draws), dtype=np.int64 if quantity is simulated else float)
+    prediction = _on(quantity, request, newdata)
+    work, blank = quantity(prediction), prediction.rows.blank
+    result = np.empty(
+        (rows, *inner, draws), dtype=np.int64 if quantity is simulated and not blank.any() else float
+    )
     for _ in prediction.stream(lambda block: np.copyto(result[block], work(block), casting="unsafe")):
         pass
+    if blank.any():
+        result[blank] = np.nan
     return result
+
+
+def _on(quantity: Quantity, request: Request, newdata: Any) -> Prediction:
+    prediction = request.on(newdata, needed=[request.fit.model.outcome.name] * (quantity is _log_likelihood))
+    _warn_of_blanks(prediction.rows.blank, prediction.rows.lacking)
+    return prediction
+
+
+def _warn_of_blanks(blank: Bools, lacking: Sequence[str]) -> None:
+    if blank.any():
+        warn(
+            f"The prediction is NaN for {counted(blank.sum(), 'row')} of newdata with a missing "
+            f"{joined(lacking)}. A fit made with missing='impute' predicts through a missing predictor."
+        )
 
 
 def posterior_epred(
@@ -101,7 +117,8 @@ def posterior_epred(
     Parameters
     ----------
     newdata
-        Rows to predict for. The default is the fitted rows.
+        Rows to predict for. The default is the fitted rows. A row with a missing predictor gets NaN, or a
+        wider interval if the fit was made with ``missing="impute"``.
     re_formula
         None uses all group effects, ``"NA"`` none, and ``"~ (1 | g)"`` those that it names.
     allow_new_levels, sample_new_levels
@@ -202,9 +219,10 @@ def predict(
 
 
 def _row_summaries(quantity: Quantity, request: Request, newdata: Any, width: float) -> pd.DataFrame:
-    columns, prediction = estimate_columns(width), request.on(newdata)
+    columns, prediction = estimate_columns(width), _on(quantity, request, newdata)
     work = quantity(prediction)
     values = prediction.stacked(lambda rows: estimates(work(rows), width))
+    values[prediction.rows.blank] = np.nan
     index = prediction.given.index
     if (levels := categories_of(request.fit)) is not None:
         own = [index.get_level_values(place).repeat(len(levels)) for place in range(index.nlevels)]
@@ -217,8 +235,13 @@ def _row_summaries(quantity: Quantity, request: Request, newdata: Any, width: fl
 def _fitted_by_glm(fit: GlmFit, newdata: Any, width: float) -> pd.DataFrame:
     model, link = fit.model, fit.model.family.curve
     given = frame = model.data if newdata is None else as_frame(newdata, "newdata")
+    columns = {name: take_column(given, name, "newdata") for name in model.settable}
+    blank = np.any(
+        [np.zeros(len(given), dtype=bool), *(column.isna().to_numpy() for column in columns.values())], axis=0
+    )
+    _warn_of_blanks(blank, [name for name, column in columns.items() if column.hasnans])
     if newdata is not None:
-        frame = read_new_data(given, model.data, model.settable)
+        frame = read_with_stand_ins(given, model, columns)
         warn_if_outside(model, frame)
     predictors = model.design.predictors(frame)
     table = fit.wald_table(
@@ -227,5 +250,5 @@ def _fitted_by_glm(fit: GlmFit, newdata: Any, width: float) -> pd.DataFrame:
     eta = table.to_numpy()
     values = link.probability(eta)
     values[:, 1] = eta[:, 1] * values[:, 0] * link.score(eta[:, 0], 1.0)
-    trials = read_trials(model.formula, trial_columns(model, given))
+    trials = np.where(blank, np.nan, trials_in(model, given))
     return pd.DataFrame(values * trials[:, None], index=given.index, columns=table.columns)

@@ -11,16 +11,17 @@ import pandas as pd
 from bayeslogit.arguments import one_of, whole_number
 from bayeslogit.arrays import Floats, Ints, slices
 from bayeslogit.data.frames import as_frame, find_column, take_column
-from bayeslogit.errors import BayesLogitError, did_you_mean, warn
+from bayeslogit.errors import BayesLogitError, did_you_mean
 from bayeslogit.families.family import Response
 from bayeslogit.fitting.fit import Fit, as_fit
+from bayeslogit.model.design import Design
 from bayeslogit.model.linear import GroupRows, Predictors, linear_predictor
 from bayeslogit.model.model import Model
+from bayeslogit.model.new_data import require_complete
 from bayeslogit.model.parts.part import Draws
-from bayeslogit.model.people import read_response, read_trials, read_weights
-from bayeslogit.model.rows import read_new_data, require_complete
+from bayeslogit.model.people import Heads
 from bayeslogit.predictions.group_effects import ChosenTerm, choose_terms, with_new_groups
-from bayeslogit.words import amount
+from bayeslogit.predictions.rows import Rows, persons_among, read_rows, trials_in, warn_if_outside, weights_in
 from bayeslogit.work import in_parallel
 
 _CELLS_IN_BLOCK = 128_000
@@ -71,6 +72,15 @@ class Request:
         """From a function's arguments, which may hold others too."""
         known = Options.__optional_keys__
         return cls(fit, **cast(Options, {name: value for name, value in arguments.items() if name in known}))
+
+    def by_version(self, count: int) -> dict[int, Ints]:
+        """For each of ``count`` versions of the missing values, where its draws are among those used."""
+        versions = self.fit.versions_of(self.chosen, count)
+        return {version: np.flatnonzero(versions == version) for version in np.unique(versions).tolist()}
+
+    def only(self, places: Ints) -> "Request":
+        """The same request for some of its draws."""
+        return replace(self, fit=replace(self.fit, draws=self.draws.take(places)), ndraws=None)
 
     @cached_property
     def chosen(self) -> Ints:
@@ -142,33 +152,50 @@ class Request:
         ]
         return tuple(rows for rows, _ in parts), [effects for _, effects in parts]
 
-    def on(self, newdata: Any = None, as_cohort: bool = False) -> "Prediction":
+    def read(self, given: pd.DataFrame, also: Sequence[str] = (), needed: Sequence[str] = ()) -> Rows:
+        """The rows of a frame, in the columns that predictions read and ``also`` some others."""
+        model = self.fit.model
+        if given is model.data:
+            return Rows.fitted(model)
+        trials = model.formula.trials.names() if model.formula.trials else []
+        needed = [*needed, *(name for name in trials if find_column(given, name))]
+        return read_rows(
+            self.fit, given, list(dict.fromkeys([*self.columns(given), *also])), self.seed, needed
+        )
+
+    def on(self, newdata: Any = None, as_cohort: bool = False, needed: Sequence[str] = ()) -> "Prediction":
         """Get ready to predict for new data, or for the fitted rows.
 
         ``as_cohort`` says that the rows are real people and not a grid, so a new group's mix is its own.
+        A row that lacks a ``needed`` column is blank too.
         """
-        model = self.fit.model
-        given = frame = model.data if newdata is None else as_frame(newdata, "newdata")
-        if newdata is None:
-            common = model.predictors
-        else:
-            design, names = model.design, self.columns(given)
-            mixes = [
-                atom.node.names()[0]
-                for atom in design.atoms
-                if atom.grouping and as_cohort and self.allow_new_levels
-            ]
-            frame = read_new_data(
-                given, model.data, [*names, *(name for name in mixes if find_column(given, name))]
-            )
-            if mixes:
-                people = read_trials(model.formula, trial_columns(model, given)) * weights_in(model, given)
-                design = design.for_cohort(model.data, frame, people)
-            common = design.predictors(frame, (), self.tolerates_new_groups)
-        groups, effects = self.group_part(frame, self.terms)
+        model, design = self.fit.model, self.fit.model.design
+        given = model.data if newdata is None else as_frame(newdata, "newdata")
+        mixes = [
+            atom.node.names()[0]
+            for atom in design.atoms
+            if atom.grouping and as_cohort and self.allow_new_levels and newdata is not None
+        ]
+        rows = self.read(given, [name for name in mixes if find_column(given, name)], needed)
+        if mixes:
+            people = trials_in(model, given) * weights_in(model, given) * ~rows.blank
+            design = design.for_cohort(model.data, rows.frame, people)
+        prediction = self.of_rows(rows, given, design)
         if newdata is not None:
-            warn_if_outside(model, frame)
-        return Prediction(self, given, replace(common, groups=groups), effects)
+            warn_if_outside(model, rows.frame)
+        return prediction
+
+    def of_rows(self, rows: Rows, given: pd.DataFrame, design: Design) -> "Prediction":
+        """The same for rows that have been read."""
+        frame = rows.frame
+        if rows.imputed:
+            frame = pd.concat([frame, rows.imputed.stacked(frame)], ignore_index=True)
+        is_own = frame is self.fit.model.data
+        common = (
+            self.fit.model.predictors if is_own else design.predictors(frame, (), self.tolerates_new_groups)
+        )
+        groups, effects = self.group_part(frame, self.terms)
+        return Prediction(self, given, rows, design, replace(common, groups=groups), effects)
 
 
 def refuse_unknown_options(names: Iterable[str]) -> None:
@@ -181,10 +208,15 @@ def refuse_unknown_options(names: Iterable[str]) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """``given`` is the frame as the user passed it. Blocks are rows by draws."""
+    """``given`` is the frame as the user passed it. Blocks are rows by draws.
+
+    ``predictors`` has the rows, and then each version of those with imputed values.
+    """
 
     request: Request
     given: pd.DataFrame
+    rows: Rows
+    design: Design
     predictors: Predictors
     effects: list[Floats]
 
@@ -196,32 +228,67 @@ class Prediction:
     @property
     def shape(self) -> tuple[int, int]:
         """Rows and draws."""
-        return len(self.predictors), len(self.request.chosen)
+        return len(self.rows.frame), len(self.request.chosen)
 
     @cached_property
     def trials(self) -> Floats:
         """Each row's trials, which new data must give if the model has them."""
-        return read_trials(self.model.formula, trial_columns(self.model, self.given))
+        return trials_in(self.model, self.given)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """New data without the weights counts each row once. A blank row counts for nothing."""
+        return weights_in(self.model, self.given) * ~self.rows.blank
 
     @cached_property
     def people(self) -> Floats:
-        """Trials times weights. New data without the weights counts each row once."""
-        return self.trials * weights_in(self.model, self.given)
+        """Trials times weights."""
+        return self.trials * self.weights
+
+    @cached_property
+    def heads(self) -> Heads:
+        """Who the rows are."""
+        persons = persons_among(self.model, self.given)
+        return Heads.of(self.model.formula, self.trials, self.weights, persons.codes if persons else None)
 
     @cached_property
     def response(self) -> Response:
         """The observed outcomes."""
-        model, name = self.model, self.model.outcome.name
+        model, name, present = self.model, self.model.outcome.name, ~self.rows.blank
         if self.given is model.data:
             return model.response
-        frame = trial_columns(model, self.given)
-        frame[name] = require_complete(take_column(self.given, name, "newdata"), "newdata").array
-        unweighted = read_response(replace(model.formula, weights=None), model.outcome, frame)
-        return unweighted.reweighted(weights_in(model, self.given))
+        counts = np.eye(len(model.outcome.categories))[np.zeros(len(present), dtype=int)]
+        column = require_complete(take_column(self.given, name, "newdata")[present], "newdata")
+        counts[present] = model.outcome.counts(column, self.trials[present])
+        return Response(counts, self.weights)
 
     def eta(self, rows: slice | Ints) -> Floats:
-        """The linear predictor of some rows."""
-        return linear_predictor(self.predictors.take(rows), self.request.slopes, self.effects)
+        """The linear predictor of some rows. Where a value is imputed, each draw has its own version."""
+        size, imputed = self.shape[0], self.rows.imputed
+        rows = slice(*rows.indices(size)) if isinstance(rows, slice) else rows
+        eta = linear_predictor(self.predictors.take(rows), self.request.slopes, self.effects)
+        if imputed and len(gaps := np.flatnonzero((places := self._places[rows]) >= 0)):
+            for version, (draws, slopes, effects) in self._versions.items():
+                own = self.predictors.take(size + version * len(imputed.rows) + places[gaps])
+                eta[gaps[:, None], draws] = linear_predictor(own, slopes, effects)
+        return eta
+
+    @cached_property
+    def _places(self) -> Ints:
+        assert self.rows.imputed is not None
+        return pd.Index(self.rows.imputed.rows).get_indexer(pd.RangeIndex(self.shape[0]))
+
+    @cached_property
+    def _versions(self) -> dict[int, tuple[Ints, Floats, list[Floats]]]:
+        assert self.rows.imputed is not None
+        return {
+            version: (
+                draws,
+                self.request.slopes[:, draws],
+                [term.take(draws, axis=2) for term in self.effects],
+            )
+            for version, draws in self.request.by_version(self.rows.imputed.count).items()
+        }
 
     def probability(self, rows: slice | Ints) -> Floats:
         """The chance of success in some rows."""
@@ -251,14 +318,19 @@ class Prediction:
         """The results of all blocks, one row after another."""
         return np.concatenate([result for _, result in self.stream(work, size)])
 
-    def simulated_totals(self, codes: Ints, groups: int) -> Floats:
-        """Simulated people in each category but the lowest: those by groups by draws."""
+    def simulated_totals(self, codes: Ints, groups: int, weighted: bool = True) -> Floats:
+        """Simulated people in each category but the lowest: those by groups by draws.
+
+        A survey's row is one person, whose outcome counts by its weight if these are ``weighted``.
+        """
         result = np.zeros((len(self.model.outcome.categories) - 1, groups, self.shape[1]))
-        people = self.people
+        people, worth = self.people, np.ones_like(self.people)
+        if self.model.formula.is_survey:
+            people, worth = np.sign(people), people if weighted else worth
 
         def totals(rows: slice) -> tuple[Ints, Floats]:
             present, members = membership(codes[rows])
-            return present, members @ self.simulate(rows, people)
+            return present, (members * worth[rows]) @ self.simulate(rows, people)
 
         for _, (present, sums) in self.stream(totals):
             result[:, present] += sums
@@ -279,38 +351,3 @@ def stream_blocks[T](
     tasks = [blocks[span] for span in slices(len(blocks), _BLOCKS_IN_TASK // cost)]
     for results in in_parallel(lambda task: [(block, work(block)) for block in task], tasks, cores):
         yield from results
-
-
-def trial_columns(model: Model, frame: pd.DataFrame) -> pd.DataFrame:
-    """The columns of new data that ``trials()`` reads."""
-    return read_new_data(frame, model.data, model.formula.trials.names() if model.formula.trials else [])
-
-
-def weights_in(model: Model, frame: pd.DataFrame) -> Floats:
-    """Each row's weight, or one if the frame has no such column."""
-    names = model.formula.weights.names() if model.formula.weights else []
-    if not all(find_column(frame, name) for name in names):
-        return np.ones(len(frame))
-    return read_weights(model.formula, read_new_data(frame, model.data, names))
-
-
-def outside_range(model: Model, frame: pd.DataFrame) -> list[str]:
-    """A phrase for each numeric column that goes beyond what the fit saw."""
-    found = []
-    for name in frame.columns:
-        if not model.levels_of(name) and not model.is_only_a_group(name):
-            low, high = model.data[name].min(), model.data[name].max()
-            slack, lowest, highest = 1e-9 * (high - low), frame[name].min(), frame[name].max()
-            if lowest < low - slack or highest > high + slack:
-                reach = lowest if lowest < low - slack else highest
-                found.append(
-                    f"{name} reaches {amount(reach)}, outside the observed range of {amount(low)} to "
-                    f"{amount(high)}"
-                )
-    return found
-
-
-def warn_if_outside(model: Model, *frames: pd.DataFrame) -> None:
-    """One warning for all columns that go beyond what the fit saw."""
-    if found := [phrase for frame in frames for phrase in outside_range(model, frame)]:
-        warn(f"This is an extrapolation: {'; '.join(found)}. The data can't confirm predictions there.")

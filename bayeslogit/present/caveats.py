@@ -1,17 +1,18 @@
 """Caveats that a comparison gets unasked."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from bayeslogit.checks.remedies import group_column
-from bayeslogit.claims.subgroups import outside_columns
 from bayeslogit.estimands.balance import mix_over, uneven_drops, unseen_combinations
-from bayeslogit.estimands.population import Population
+from bayeslogit.estimands.population import Population, outside_columns
 from bayeslogit.model.model import Model
+from bayeslogit.model.privacy import Privacy
 from bayeslogit.phrases.labels import group_label, setting_label, variable_label
-from bayeslogit.predictions.prediction import outside_range
+from bayeslogit.predictions.rows import outside_range
 from bayeslogit.words import counted, joined, percent, quote_name, readable
 
 _FEW_EVENTS = 10
@@ -19,21 +20,26 @@ _FEW_EVENTS = 10
 
 def fit_caveats(model: Model) -> list[str]:
     """Those that hold for anything said from this fit."""
-    return [*_few_events(model, {}), *_uneven_drops(model), *_about_weights(model)]
+    return [*_few_events(model, {}), *_about_rows(model)]
 
 
-def automatic_caveats(population: Population, *variables: str, along: str | None = None) -> list[str]:
+def automatic_caveats(
+    population: Population, privacy: Privacy, *variables: str, along: str | None = None
+) -> list[str]:
     """For a population in which ``variables`` are set to the values being compared.
 
     A curve ``along`` a number shows by fading where it has few people.
     """
+    # No caveat may name a setting that is withheld.
+    shown = ~population.withheld(privacy).all(axis=0)
+    population = replace(population, scenarios=population.scenarios[shown])
     model, scenarios = population.model, population.scenarios
     compared = {name: scenarios[name].drop_duplicates().tolist() for name in variables}
     beyond = outside_range(model, scenarios)
     return [
         *_few_events(model, compared, population.request.fit.ordered is not None),
-        *_uneven_drops(model),
-        *_about_weights(model),
+        *population.notes,
+        *_about_rows(model),
         *_new_groups(population),
         *_untested_subgroups(population),
         *(f"This is an extrapolation: {phrase}." for phrase in beyond),
@@ -43,11 +49,13 @@ def automatic_caveats(population: Population, *variables: str, along: str | None
 
 
 def _few_events(model: Model, compared: dict[str, list[Any]], borrows: bool = False) -> Iterator[str]:
-    response, parts = model.response, {"": np.ones(len(model.data), dtype=bool)}
+    response, parts = model.tallied, {"": np.ones(len(model.data), dtype=bool)}
     for name, values in compared.items():
         if model.levels_of(name) or model.data[name].nunique() == 2:
             parts |= {
-                f" with {setting_label(model, name, v)}": (model.data[name] == v).to_numpy() for v in values
+                f" with {setting_label(model, name, v)}": (model.data[name] == v).to_numpy()
+                & model.known(name)
+                for v in values
             }
     found = []
     for whom, rows in parts.items():
@@ -70,6 +78,19 @@ def _few_events(model: Model, compared: dict[str, list[Any]], borrows: bool = Fa
         yield f"There are few events to go on ({joined(found, 4)}), so the result leans {basis}."
 
 
+def _about_rows(model: Model) -> list[str]:
+    return [*_uneven_drops(model), *_imputed_values(model), *_about_weights(model)]
+
+
+def _imputed_values(model: Model) -> Iterator[str]:
+    if imputed := model.rows.imputed:
+        names = joined([variable_label(model, name) for name in imputed.missing.columns], 4)
+        yield (
+            f"Missing values of {names} were imputed, in {percent(len(imputed.rows) / len(model.data))} of "
+            "records. That assumes that what is known explains why they are missing."
+        )
+
+
 def _uneven_drops(model: Model) -> Iterator[str]:
     """A caveat if rows with one outcome were dropped more often than rows with the other."""
     if (shares := uneven_drops(model)) is not None:
@@ -82,7 +103,12 @@ def _uneven_drops(model: Model) -> Iterator[str]:
 
 def _about_weights(model: Model) -> Iterator[str]:
     weights = model.response.weights
-    if (weights % 1).any():
+    if model.formula.is_survey:
+        yield (
+            "Figures use the survey weights. Intervals are approximate, and ignore strata and sampling "
+            "clusters."
+        )
+    elif (weights % 1).any():
         yield "The weights are not counts of people, so intervals are approximate and totals are weighted."
     elif (
         weights.max() > 1
@@ -90,7 +116,10 @@ def _about_weights(model: Model) -> Iterator[str]:
         and len(weights) > 20 * len(model.predictors.distinct_rows()[1])
     ):
         # A table of counts rarely has so many alike rows, and here survey weights could pass the test.
-        yield "The weights are read as counts of people. With survey weights, intervals are too narrow."
+        yield (
+            "The weights are read as counts of people. If they are survey weights, the intervals are too "
+            "narrow: use survey_weights()."
+        )
 
 
 def _untested_subgroups(population: Population) -> Iterator[str]:

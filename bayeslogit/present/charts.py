@@ -15,7 +15,6 @@ from bayeslogit.claims.subgroups import differing_subgroups
 from bayeslogit.data.frames import named_columns
 from bayeslogit.estimands.curves import Curves
 from bayeslogit.fitting.fit import Fit
-from bayeslogit.model.people import SmallCells
 from bayeslogit.phrases.labels import setting_label, variable_label
 from bayeslogit.phrases.settings import conditions_of
 from bayeslogit.present.caveats import automatic_caveats
@@ -72,8 +71,11 @@ def chart_of(
     names, summary = row_labels(curves.lines, words), median_and_interval if medians else mean_and_interval
     table = pd.DataFrame(summary(curves.draws, width).reshape(-1, 3), columns=INTERVAL)
     table = table.assign(
-        line=np.repeat(names, len(places)), x=list(places) * len(names), faint=~curves.peopled.ravel()
-    )
+        line=np.repeat(names, len(places)),
+        x=list(places) * len(names),
+        place=np.tile(np.arange(len(places)), len(names)),
+        faint=~curves.peopled.ravel(),
+    )[curves.shown.ravel()]
     subjects = [variable_label(model, name) for name in curves.lines.columns]
     note = prose(
         sentence(conditions_of(population, x, *curves.lines)),
@@ -82,7 +84,7 @@ def chart_of(
         "Hollow points are observed rates, with nothing held equal." if observed else "",
     )
     compared = [name for name in (*curves.lines, x) if name in population.scenarios]
-    caveats = automatic_caveats(population, *compared, along=x if numeric else None)
+    caveats = automatic_caveats(population, curves.privacy, *compared, along=x if numeric else None)
     settings = {
         "title": title
         or f"Chance of {words.event} by {joined([units.label.partition(' (standard')[0], *subjects])}",
@@ -102,7 +104,7 @@ def chart_of(
     return Chart(
         table.sort_values("x", kind="stable") if numeric else table,
         note,
-        tuple(filter(None, [warning, *caveats])),
+        tuple(filter(None, [warning, curves.privacy.note(curves.withheld), *caveats])),
         settings,
     )
 
@@ -171,7 +173,7 @@ def _is_ordered(column: pd.Series) -> bool:
 def _observed(curves: Curves, units: Units, names: list[str], places: Any) -> pd.DataFrame:
     model, rows = curves.population.model, []
     for index, name in enumerate(names):
-        mine = curves.members(index)
+        mine = curves.members(index) & model.known(curves.x, *curves.lines.columns)
         x, weights, events = model.data[curves.x][mine], model.people[mine], model.response.events[mine]
         if places is None:
             order = np.argsort(x.to_numpy(), kind="stable")
@@ -179,12 +181,13 @@ def _observed(curves: Curves, units: Units, names: list[str], places: Any) -> pd
             bins = (below / max(weights.sum(), 1e-300) * np.clip(weights.sum() // 20, 1, 8)).astype(int)
         else:
             bins = pd.Index(curves.values).get_indexer(x.tolist())
+        heads = model.heads.take(mine).within(bins)
         for code in np.unique(bins[bins >= 0]):
-            if SmallCells().enough(size := weights[bins == code].sum()):
+            if curves.privacy.enough(heads[code]) and curves.shown[index, 0 if places is None else code]:
                 place = (
                     units.shown(np.average(x[bins == code], weights=weights[bins == code]))
                     if places is None
                     else places[code]
                 )
-                rows.append((name, place, events[bins == code].sum() / size))
+                rows.append((name, place, events[bins == code].sum() / weights[bins == code].sum()))
     return pd.DataFrame(rows, columns=["line", "x", "rate"]).astype({"rate": float})

@@ -4,19 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
 
 from bayeslogit.arguments import as_list, finite_number, proportion
 from bayeslogit.arrays import Floats
+from bayeslogit.checks.folds import FOLDS, chances_for_unseen_people, has_repeats, mean_chances
 from bayeslogit.checks.held_out import HIGH_K, HeldOut, held_out
 from bayeslogit.claims.gate import require_sound
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.estimands.sorting import area_under_curve, brier_score, hit_rate
+from bayeslogit.families.family import Response
 from bayeslogit.fitting.fit import Fit, as_posterior
-from bayeslogit.phrases.labels import whom
+from bayeslogit.model.people import Heads
+from bayeslogit.model.privacy import MIN_N, Privacy
+from bayeslogit.phrases.labels import rows_noun, whom
 from bayeslogit.predictions.prediction import Options, Request
 from bayeslogit.present.caveats import fit_caveats
 from bayeslogit.present.wording import INTERVAL, Wording, prose
@@ -51,6 +55,8 @@ class Classification(Result):
         """The confusion table."""
         from bayeslogit.plots.bars import confusion
 
+        if self._confusion.isna().any(axis=None):
+            raise BayesLogitError(self.text)
         return confusion(
             self._confusion,
             ax,
@@ -68,13 +74,15 @@ def classification(
     width: float = 0.95,
     outcome: str | None = None,
     who: str = "people",
+    min_n: int = MIN_N,
     force: bool = False,
     **options: Unpack[Options],
 ) -> Classification:
-    """How well flagging people at a threshold works, by leave-one-out or on ``newdata``.
+    """How well flagging people at a threshold works, on people who are held out or on ``newdata``.
 
     ``costs`` is ``{"false_positive": a, "false_negative": b}``, or that pair, and gives the threshold
-    ``a / (a + b)``, which has the lowest expected cost. With neither, the threshold is a half.
+    ``a / (a + b)``, which has the lowest expected cost. With neither, the threshold is a half. If
+    fewer than ``min_n`` people are flagged, or not flagged, only ``auc`` and ``brier`` are given.
 
     >>> bl.classification(fit, costs={"false_positive": 1, "false_negative": 3}).threshold
     0.25
@@ -83,37 +91,30 @@ def classification(
     request = Request(as_posterior(fit, "classification()"), **options)
     # These rates describe the model as it is, so they hold even if its shape is wrong.
     flaw = require_sound(request, force, observed_rates=True)
-    if newdata is None and request.re_formula is None:
-        found, source = held_out(fit, people=True), f"on {who} that the model had not seen (leave-one-out)"
-        chance, (no, yes) = found.chance, found.units.observed.tallies.T
-        score = _tied_within_cells(fit, found)
-        if shaky := int((found.pareto_k > HIGH_K).sum()):
-            flaw += (
-                f" The leave-one-out prediction is shaky for {counted(shaky, 'row')}, so this may be a "
-                "little hopeful."
-            )
-    else:
-        prediction, source = (
-            request.on(newdata, as_cohort=True),
-            "on the fitted rows, which flatters the model" if newdata is None else "on new data",
-        )
-        score = chance = prediction.stacked(lambda rows: prediction.probability(rows).mean(axis=1))
-        no, yes = prediction.response.tallies.T
-    flagged, source = score >= cut, ", ".join(filter(None, [source, whom(fit.model, newdata is None)]))
-    (passed, false_alarms), (missed, caught) = counts = np.array(
-        [[side[~flagged].sum(), side[flagged].sum()] for side in (no, yes)]
+    model, privacy = fit.model, Privacy(fit.model, min_n)
+    score, chance, response, heads, source, note = _judged(request, newdata, who)
+    if not privacy.enough(heads.total):
+        raise privacy.refusal("This classification")
+    (no, yes), flagged = response.tallies.T, score >= cut
+    source = ", ".join(filter(None, [source, whom(model, newdata is None)]))
+    (passed, false_alarms), (missed, caught) = cells = np.array(
+        [[v * ~flagged, v * flagged] for v in (no, yes)]
     )
-    total = counts.sum()
     rates = {
         "sensitivity": (caught, missed),
         "specificity": (passed, false_alarms),
         "precision": (caught, false_alarms),
         "accuracy": (caught + passed, missed + false_alarms),
-        "baseline_accuracy": (max(yes.sum(), no.sum()), min(yes.sum(), no.sum())),
+        "baseline_accuracy": (yes, no) if yes.sum() > no.sum() else (no, yes),
     }
-    rows = {name: hit_rate(hits, misses, width) for name, (hits, misses) in rates.items()}
-    rows |= {"auc": area_under_curve(score, yes, no, width), "brier": brier_score(chance, yes, no, width)}
-    event = Wording(fit.model, outcome).event
+    rows = {name: hit_rate(hits, misses, heads, width) for name, (hits, misses) in rates.items()}
+    rows |= {
+        "auc": area_under_curve(score, yes, no, heads, width),
+        "brier": brier_score(chance, yes, no, heads, width),
+    }
+    (passed, false_alarms), (missed, caught) = counts = cells.sum(axis=2)
+    event, total, sides = Wording(model, outcome).event, counts.sum(), heads.within(flagged.astype(int), 2)
+    unit = who if heads.persons is None else rows_noun(model)
 
     def stated(name: str) -> str:
         estimate, low, high = rows[name]
@@ -130,14 +131,22 @@ def classification(
         )
         return f"{size} ({level_name(width)} interval {ends})"
 
-    parts = [
-        f"Judged {source}, flagging those whose chance of {event} is {percent(cut)} or more flags "
-        f"{caught + false_alarms:,.0f} of {total:,.0f}."
-    ]
+    parts = [f"Judged {source}, flagging those whose chance of {event} is {percent(cut)} or more flags "]
+    caveats = tuple(filter(None, [flaw.strip(), note, *fit_caveats(model)]))
+    confusion = pd.DataFrame(counts, ["Did not happen", "Happened"], ["Not flagged", "Flagged"])
+    if privacy.too_few(sides).any():
+        few = f"{'' if privacy.too_few(sides[1]) else 'all but '}fewer than {privacy.min_n} people"
+        text = f"{parts[0]}{few}, so how well it does is withheld. Try another threshold."
+        table = pd.DataFrame(rows | {name: [np.nan] * 3 for name in rates}, INTERVAL).T
+        return Classification(prose(text, *caveats), table, cut, confusion * np.nan, source, caveats)
+    parts[0] += (
+        f"{caught + false_alarms:,.0f} of "
+        f"{total:,.0f}{f' {unit}' * (unit != who)}{', weighted' * model.formula.is_survey}."
+    )
     parts += [f"It catches {stated('sensitivity')} of the real cases."] if yes.sum() else []
     parts += [f"Of those flagged, {stated('precision')} are real cases."] if caught + false_alarms else []
     parts.append(
-        f"It is right for {stated('accuracy')} of the {who}, against {stated('baseline_accuracy')} from "
+        f"It is right for {stated('accuracy')} of the {unit}, against {stated('baseline_accuracy')} from "
         "always guessing the commoner outcome."
     )
     if costs is not None:
@@ -147,10 +156,45 @@ def classification(
             f"{missing * yes.sum():,.0f} for flagging nobody and {each * no.sum():,.0f} for flagging "
             "everybody."
         )
-    confusion = pd.DataFrame(counts, ["Did not happen", "Happened"], ["Not flagged", "Flagged"])
-    caveats = tuple(filter(None, [flaw.strip(), *fit_caveats(fit.model)]))
     return Classification(
         prose(*parts, *caveats), pd.DataFrame(rows, INTERVAL).T, cut, confusion, source, caveats
+    )
+
+
+class _Judged(NamedTuple):
+    """``score`` sorts the rows, whose predicted ``chance`` it may differ from in breaking no ties."""
+
+    score: Floats
+    chance: Floats
+    response: Response
+    heads: Heads
+    source: str
+    note: str = ""
+
+
+def _judged(request: Request, newdata: Any, who: str) -> _Judged:
+    fit, model = request.fit, request.fit.model
+    if newdata is not None or request.re_formula is not None:
+        prediction = request.on(newdata, as_cohort=True, needed=[model.outcome.name])
+        prediction.rows.require_some()
+        source = "on the fitted rows, which flatters the model" if newdata is None else "on new data"
+        chance = mean_chances(prediction)
+        return _Judged(
+            chance, chance, prediction.response, prediction.heads, source, prediction.rows.left_out
+        )
+    source = f"on {who} that the model had not seen"
+    if has_repeats(fit):
+        chance = chances_for_unseen_people(fit, request.seed)
+        return _Judged(chance, chance, model.response, model.heads, f"{source} ({FOLDS} folds)")
+    found = held_out(fit, people=True)
+    units, shaky = found.units, int((found.pareto_k > HIGH_K).sum())
+    note = (
+        f"The leave-one-out prediction is shaky for {counted(shaky, 'row')}, so this may be a little hopeful."
+    )
+    heads = model.heads.take(units.rows) if not model.heads.are_independent else Heads(units.count)
+    score = _tied_within_cells(fit, found)
+    return _Judged(
+        score, found.chance, units.observed, heads, f"{source} (leave-one-out)", note * bool(shaky)
     )
 
 
@@ -159,7 +203,9 @@ def _tied_within_cells(fit: Fit, found: HeldOut) -> Floats:
 
     Leaving a success out lowers its own chance, which would break every such tie the wrong way.
     """
-    cells = fit.model.predictors.distinct_rows()[0][found.units.rows]
+    # Rows with an imputed value are alike only in one version.
+    own = np.where(fit.model.known(*fit.model.measures), -1, np.arange(len(fit.model.data)))
+    cells = fit.model.predictors.distinct_rows(own)[0][found.units.rows]
     sizes = np.bincount(cells, found.units.count)
     means = np.bincount(cells, found.units.count * found.chance) / np.maximum(sizes, 1e-300)
     return np.where(sizes[cells] >= _MANY_ALIKE, means[cells], found.chance)

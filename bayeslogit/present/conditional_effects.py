@@ -18,7 +18,7 @@ from bayeslogit.estimands.population import crossed
 from bayeslogit.estimands.shares import average_shares
 from bayeslogit.fitting.event import at_its_middle
 from bayeslogit.fitting.fit import Fit, as_fit
-from bayeslogit.model.model import Model
+from bayeslogit.model.privacy import MIN_N, Privacy, WithheldError
 from bayeslogit.phrases.labels import setting_label, variable_label
 from bayeslogit.predictions.posterior import CATEGORY, categories_of
 from bayeslogit.predictions.prediction import Request
@@ -67,13 +67,15 @@ def conditional_effects(
     *,
     conditions: Mapping[str, Any] | None = None,
     width: float = 0.95,
+    min_n: int = MIN_N,
 ) -> ConditionalEffects:
     """Each predictor's curve as brms draws it: medians, with numbers at their mean, whole numbers in ``mo()``
     at their rounded median, factors at their first level, and no group effects. Under `cumulative` there is a
     row for each ``.category``.
 
     ``effects`` are names or pairs such as ``"x:g"``; ``conditions`` sets other values. That one reference
-    person may be unlike anybody, so prefer `plot_probability` for a manager.
+    person may be unlike anybody, so prefer `plot_probability` for a manager. Levels of fewer than
+    ``min_n`` people are withheld, and ranges end at the ``min_n``-th most extreme person.
 
     >>> bl.conditional_effects(fit)["performance"].shape
     (4, 5)
@@ -91,7 +93,8 @@ def conditional_effects(
         wanted = [[effect] if effect in names else str(effect).split(":") for effect in as_list(effects)]
     if not wanted or max(map(len, wanted)) > 2:
         raise BayesLogitError("conditional_effects() needs a predictor, or a pair such as 'x:g'.")
-    usual = {name: _usual(model, name) for name in names}
+    privacy = Privacy(at_its_middle(fit).model, min_n)
+    usual = {name: _usual(privacy, name) for name in names}
     given = mapping("conditions", conditions, "{'tenure': 5}")
     curves, skipped, by_category = {}, {}, fit.family.has_thresholds
     for x, *other in wanted:
@@ -101,16 +104,25 @@ def conditional_effects(
             around = np.average(column, weights=model.people) + weighted_sd(column, model.people) * np.array(
                 [-1, 0, 1]
             )
-            at[other[0]] = np.unique(np.clip(around, column.min(), column.max()))
+            at[other[0]] = np.unique(
+                np.clip(
+                    around,
+                    *(
+                        (column.min(), column.max())
+                        if privacy.is_discrete(other[0])
+                        else privacy.span(other[0])
+                    ),
+                )
+            )
         name = ":".join([x, *other])
         try:
             request, compare = Request(at_its_middle(fit), "NA"), other[0] if other else None
             curves[name] = (
-                stacks_along(request, x, compare, at, None, None)
+                stacks_along(request, x, compare, at, None, None, privacy)
                 if by_category
-                else find_curves(request, x, compare, at, None, None, 60)
+                else find_curves(request, x, compare, at, None, None, privacy, most_lines=60)
             )
-        except DerivedError as error:
+        except (DerivedError, WithheldError) as error:
             skipped[name] = str(error)
     if not curves:
         raise BayesLogitError(next(iter(skipped.values())))
@@ -129,6 +141,7 @@ def conditional_effects(
     return ConditionalEffects(
         prose(
             text,
+            privacy.note(max(found.withheld for found in curves.values())),
             "Group effects are left out." if model.design.groups else "",
             *(f"There is no curve for {name}. {why}" for name, why in skipped.items()),
         ),
@@ -139,7 +152,8 @@ def conditional_effects(
     )
 
 
-def _usual(model: Model, name: str) -> Any:
+def _usual(privacy: Privacy, name: str) -> Any:
+    model = privacy.model
     levels = model.levels_of(name)
     is_ordered_factor = levels and not model.was_a_number(name)
     if (
@@ -147,7 +161,7 @@ def _usual(model: Model, name: str) -> Any:
         and not is_ordered_factor
     ):
         return round(float(weighted_quantiles(model.data[name].to_numpy(float), model.people, 0.5)))
-    return levels.values[0] if levels else "mean"
+    return [*privacy.shown_levels(name), *levels.values][0] if levels else "mean"
 
 
 def _table(curves: Curves, width: float, by_category: bool) -> pd.DataFrame:
@@ -155,6 +169,6 @@ def _table(curves: Curves, width: float, by_category: bool) -> pd.DataFrame:
     draws, grid = average_shares(population, binned=True) if by_category else curves.draws, population.grid
     if by_category:
         grid = crossed(grid, pd.DataFrame({CATEGORY: categories_of(population.request.fit.basis)}))
-    return beside(
-        grid, pd.DataFrame(median_and_interval(draws, width).reshape(-1, 3), columns=INTERVAL), ["effect"]
-    )
+    table = pd.DataFrame(median_and_interval(draws, width).reshape(-1, 3), columns=INTERVAL)
+    shown = curves.shown.ravel().repeat(len(table) // curves.shown.size)
+    return beside(grid, table, ["effect"])[shown].reset_index(drop=True)

@@ -17,6 +17,7 @@ from bayeslogit.errors import BayesLogitError
 from bayeslogit.estimands.crossings import crossings, outwards
 from bayeslogit.estimands.curves import Curves, find_curves
 from bayeslogit.fitting.fit import Fit
+from bayeslogit.model.privacy import MIN_N, Privacy
 from bayeslogit.phrases.labels import setting_label
 from bayeslogit.phrases.settings import conditions_of
 from bayeslogit.predictions.prediction import Options, Request
@@ -67,12 +68,14 @@ def crossover(
     width: float = 0.95,
     outcome: str | None = None,
     period: str | None = None,
+    min_n: int = MIN_N,
     force: bool = False,
     **options: Unpack[Options],
 ) -> Crossover:
     """The value of a numeric predictor at which the average probability passes a threshold.
 
-    It looks only within the observed range. A curve that passes more than once gets a row for each time.
+    It looks only within the observed range, which ends at the ``min_n``-th most extreme person. A curve that
+    passes more than once gets a row for each time.
 
     >>> bl.crossover(fit, "customer_rate", 0.3).table["direction"].tolist()
     ['rises']
@@ -93,11 +96,13 @@ def crossover(
         Wording(model, outcome, period=period),
         require_sound(request, force),
     )
-    curves = find_curves(request, variable, None, at, by, newdata)
+    curves = find_curves(request, variable, None, at, by, newdata, Privacy(model, min_n))
     x, target = units.shown(np.array(curves.values, dtype=float)), f"{100 * probability:g}%"
     jumps = any(atom.kind == "factor" and variable in atom.variables for atom in model.design.atoms)
     rows, owners, lines, nearest = [], [], [], np.zeros(curves.draws.shape[:2], dtype=bool)
-    for index, draws in enumerate(curves.draws):
+    if not (shown := np.flatnonzero(curves.shown.all(axis=1)).tolist()):
+        raise curves.privacy.refusal("This curve")
+    for index, draws in zip(shown, curves.draws[shown], strict=True):
         keys = {name: column.iloc[index] for name, column in named_columns(curves.lines).items()}
         with np.errstate(divide="ignore"):
             # Log-odds are close to straight between grid points, where probabilities are not.
@@ -165,7 +170,8 @@ def crossover(
     table = beside(
         curves.lines.iloc[owners], pd.DataFrame(rows, columns=[*INTERVAL, "direction", "p_within"])
     )
-    caveats = automatic_caveats(curves.population, variable, along=variable)
+    caveats = automatic_caveats(curves.population, curves.privacy, variable, along=variable)
+    caveats += filter(None, [curves.privacy.note(curves.withheld)])
     if (nearest & ~curves.peopled).any():
         caveats.append("Few people are near a crossing, so it rests on the model's shape there.")
     return Crossover(

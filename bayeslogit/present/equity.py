@@ -28,15 +28,15 @@ from bayeslogit.estimands.selection import (
 from bayeslogit.families.yes_no import YesNo
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.model.model import Model
-from bayeslogit.model.people import MIN_N, SmallCells
-from bayeslogit.phrases.labels import value_label
+from bayeslogit.model.privacy import MIN_N, Privacy
+from bayeslogit.phrases.labels import one_period, value_label
 from bayeslogit.phrases.settings import conditions_of
 from bayeslogit.predictions.prediction import Options, Request
 from bayeslogit.present.caveats import automatic_caveats, fit_caveats
 from bayeslogit.present.equity_sentences import group_sentences, with_ends
 from bayeslogit.present.wording import INTERVAL, prose, sentence
 from bayeslogit.results import Result
-from bayeslogit.words import counted, joined, level_name
+from bayeslogit.words import joined, level_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -51,12 +51,13 @@ _NO_VERDICT = (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ImpactRatio(Result):
-    """One row for each group shown: ``n``, ``favourable``, and for each of ``raw`` and ``adjusted`` a
+    """One row for each group shown: ``n`` people, their ``favourable`` outcomes, and for each of ``raw``
+    and ``adjusted`` a
     ``_rate``, ``_gap`` and ``_ratio`` with ``.lower`` and ``.upper``, against ``reference``.
 
-    ``share_of_highest`` is the raw rate over that of the ``standard`` group. ``below_four_fifths`` is true
-    where ``p_below_four_fifths`` is at least 0.9. Adjusted figures that the model can't give are blank, with
-    the reason in ``note``.
+    Where people have several rows, ``outcomes`` counts those. ``share_of_highest`` is the raw rate over that
+    of the ``standard`` group. ``below_four_fifths`` is true where ``p_below_four_fifths`` is at least 0.9.
+    Adjusted figures that the model can't give are blank, with the reason in ``note``.
     """
 
     reference: Any
@@ -92,22 +93,13 @@ class ImpactRatio(Result):
         )
 
 
-def withheld_note(count: int, min_n: int) -> str:
-    """The note on groups too small to show."""
-    return (
-        f"{counted(count, 'group')} of fewer than {min_n} people {'is' if count == 1 else 'are'} withheld."
-        if count
-        else ""
-    )
-
-
 def raw_note(model: Model) -> str:
     """Whom raw rates count, where that is not whom the model was fitted to."""
     if model.rows.incomplete is None:
         return (
             "Raw rates are of complete records, since this file kept no others." if model.rows.dropped else ""
         )
-    lost = sum(model.rows.lost)
+    lost = sum(model.rows.lost) or model.rows.imputed
     return "Raw rates count everybody whose group and outcome are known." if lost else ""
 
 
@@ -146,10 +138,10 @@ def impact_ratio(
     >>> bl.impact_ratio(multilevel, "gender", favourable=1).reference
     'Man'
     """
-    request, width, cells = (
+    request, width, privacy = (
         Request(fit, **options),
         proportion("width", width),
-        SmallCells(min_n),
+        Privacy(fit.model, min_n),
     )
     model, at = fit.model, mapping("at", at, "{'tenure': 5}")
     if model.predictor(variable) in at or any(len(as_list(value)) != 1 for value in at.values()):
@@ -158,16 +150,17 @@ def impact_ratio(
         )
     wanted = _is_success(model.yes_no(), favourable)
     everyone = raw_counts(model, [variable])
-    groups = everyone[cells.enough(everyone["n"])]
+    groups = everyone[privacy.enough(everyone["n"])]
     if not 2 <= len(groups) <= len(everyone) <= _MOST_GROUPS:
         raise BayesLogitError(
             f"{variable!r} has {len(everyone):,} values, of which {len(groups):,} have {min_n} or more "
             f"people; it needs 2 to {_MOST_GROUPS} such groups. Band it, or use group_rates() for teams."
         )
-    values, sizes = groups.index.tolist(), groups["n"].to_numpy()
-    counts = groups["events"].to_numpy() if wanted else sizes - groups["events"].to_numpy()
-    rates, raw = counts / sizes, raw_rate_draws(counts, sizes, fit.generator("raw rates", request.seed))
-    eligible = can_set_the_standard(sizes, everyone["n"].sum(), raw)
+    values, sizes = groups.index.tolist(), groups["worth"].to_numpy()
+    rates = groups["rate"].to_numpy() if wanted else 1 - groups["rate"].to_numpy()
+    counts = np.round(rates * sizes, 9).clip(0, sizes)
+    raw = raw_rate_draws(counts, sizes, fit.generator("raw rates", request.seed))
+    eligible = can_set_the_standard(groups["n"].to_numpy(), everyone["n"].sum(), raw)
     standard = int(np.where(eligible, rates, -1).argmax())
     base = standard if reference is None else Levels(tuple(values)).position(reference)
     if base < 0:
@@ -176,10 +169,14 @@ def impact_ratio(
         )
     flaw = require_sound(request, force, observed_rates=True)
     adjusted = _adjusted(
-        request, at, pd.Series(cells.enough(groups["complete"]), groups.index), base, wanted, force
+        request, at, pd.Series(privacy.enough(groups["complete"]), groups.index), base, wanted, privacy, force
     )
     below = chance_below_four_fifths(counts, sizes, eligible)
-    columns = {"n": sizes, "favourable": counts} | _compared("raw", raw, base, width, rates)
+    columns = {"n": groups["n"].to_numpy()} | (
+        {"outcomes": groups["outcomes"].to_numpy()} if model.rows.persons else {}
+    )
+    columns["favourable"] = (groups["events"] if wanted else groups["outcomes"] - groups["events"]).to_numpy()
+    columns |= _compared("raw", raw, base, width, rates)
     columns |= {
         "share_of_highest": rates / (rates[standard] or np.nan),
         "p_below_four_fifths": below,
@@ -189,9 +186,13 @@ def impact_ratio(
     table["note"] = adjusted.notes
 
     hidden = len(everyone) - len(groups)
-    withheld, caveats = withheld_note(hidden, min_n), list(adjusted.caveats)
+    withheld, caveats = privacy.note(hidden), list(adjusted.caveats)
     if model.formula.offsets:
         caveats.append("The raw rates mix different lengths of exposure; the adjusted ones do not.")
+    if model.clock:
+        caveats.append(
+            f"These are rates in a given {one_period(model.clock)}. Gaps build up, as retention() shows."
+        )
     caveats.append(_NO_VERDICT)
     good = model.outcome.phrase if wanted else f"anything but {model.outcome.phrase}"
     highest = "the highest rate" + (
@@ -204,7 +205,7 @@ def impact_ratio(
         withheld,
         flaw,
     )
-    lines = [opening, *group_sentences(table, base, standard, adjusted.conditions, width)]
+    lines = [opening, *group_sentences(model, table, base, standard, adjusted.conditions, width)]
     troubled = [value_label(value) for value, note in zip(values, adjusted.notes, strict=True) if note]
     note = prose(
         sentence(adjusted.conditions and f"adjusted: {adjusted.conditions}"),
@@ -230,7 +231,13 @@ class _Adjusted(NamedTuple):
 
 
 def _adjusted(
-    request: Request, at: dict[str, Any], modelled: pd.Series, base: int, wanted: bool, force: bool
+    request: Request,
+    at: dict[str, Any],
+    modelled: pd.Series,
+    base: int,
+    wanted: bool,
+    privacy: Privacy,
+    force: bool,
 ) -> _Adjusted:
     fit, variable, rows = request.fit, str(modelled.index.name), np.flatnonzero(modelled)
     rates = np.full((len(modelled), len(request.chosen)), np.nan)
@@ -246,6 +253,11 @@ def _adjusted(
         )
     except DerivedError as error:
         return _Adjusted(rates, [str(error)] * len(notes), "", fit_caveats(fit.model))
+
+    if population.withheld(privacy).any():
+        return _Adjusted(
+            rates, [str(privacy.refusal("This setting"))] * len(notes), "", fit_caveats(fit.model)
+        )
 
     def gaps_and_rates(one: Fit) -> Floats:
         chances = average(population.under(one))[0]
@@ -267,7 +279,7 @@ def _adjusted(
             notes[row] = doubt.warning if force else str(doubt)
             rates[row] = rates[row] if force else np.nan
     return _Adjusted(
-        rates, notes, conditions_of(population, variable), automatic_caveats(population, variable)
+        rates, notes, conditions_of(population, variable), automatic_caveats(population, privacy, variable)
     )
 
 

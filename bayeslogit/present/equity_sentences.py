@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.estimands.selection import FOUR_FIFTHS
-from bayeslogit.phrases.labels import value_label
+from bayeslogit.model.model import Model
+from bayeslogit.phrases.labels import rows_noun, value_label
 from bayeslogit.present.wording import decimals_to_add_up, prose, sentence, side_by_side
 from bayeslogit.words import capitalised, decimals_for, level_name, percent, share
 
@@ -15,7 +16,7 @@ def with_ends(name: str) -> list[str]:
 
 
 def group_sentences(
-    table: pd.DataFrame, base: int, standard: int, conditions: str, width: float
+    model: Model, table: pd.DataFrame, base: int, standard: int, conditions: str, width: float
 ) -> list[str]:
     """A line for each group but the reference, which gets one only if another group sets the standard."""
     lines, reference, said = [], table.iloc[base], set()
@@ -24,7 +25,7 @@ def group_sentences(
         if place != base:
             decimals = decimals_for(row["raw_rate"], reference["raw_rate"])
             parts.append(
-                f"the raw rate is {_raw(row, decimals)} against {_raw(reference, decimals)}, "
+                f"the raw rate is {_raw(model, row, decimals)} against {_raw(model, reference, decimals)}, "
                 f"{_ratio(row, 'raw', width)}."
             )
         if place != standard:
@@ -70,9 +71,13 @@ def _four_fifths(row: pd.Series) -> str:
     return chance
 
 
-def _raw(group: pd.Series, decimals: int) -> str:
-    counts = f"{group['favourable']:,.0f} of {group['n']:,.0f}"
-    return f"{percent(group['raw_rate'], decimals)} ({counts})" if 0 < group["raw_rate"] < 1 else counts
+def _raw(model: Model, group: pd.Series, decimals: int) -> str:
+    counts = f"{group['favourable']:,.0f} of {group.get('outcomes', group['n']):,.0f}"
+    if "outcomes" in group:
+        counts += f" {rows_noun(model)}, for {group['n']:,.0f} people"
+    if not 0 < group["raw_rate"] < 1:
+        return counts
+    return f"{percent(group['raw_rate'], decimals)} ({'weighted, from ' * model.formula.is_survey}{counts})"
 
 
 def _ratio(row: pd.Series, kind: str, width: float) -> str:

@@ -20,12 +20,12 @@ from bayeslogit.estimands.selection import ranks_of
 from bayeslogit.fitting.fit import Fit, as_fit
 from bayeslogit.model.grouping import Grouping
 from bayeslogit.model.model import Model
-from bayeslogit.model.people import MIN_N, SmallCells
+from bayeslogit.model.privacy import MIN_N, Privacy
 from bayeslogit.phrases.labels import group_label, whom
 from bayeslogit.phrases.settings import conditions_of
 from bayeslogit.predictions.prediction import Options, Request
 from bayeslogit.present.caveats import fit_caveats
-from bayeslogit.present.equity import raw_note, withheld_note
+from bayeslogit.present.equity import raw_note
 from bayeslogit.present.wording import INTERVAL, Wording, prose, sentence
 from bayeslogit.results import Result
 from bayeslogit.words import counted, decimals_for, joined, level_name, percent
@@ -38,7 +38,8 @@ if TYPE_CHECKING:
 class GroupRates(Result):
     """From the highest pooled rate down: ``n``, ``events``, ``raw``, ``pooled`` with ``.lower`` and
     ``.upper``, ``rank`` (1 is highest) with its interval, and ``p_above``, the chance of being above
-    the overall rate. A group whose rate the model can't give comes last, blank, with the reason in ``note``.
+    the ``overall`` rate of the groups shown. A group whose rate the model can't give comes last, blank, with
+    the reason in ``note``.
     """
 
     overall: float
@@ -88,7 +89,7 @@ def group_rates(
     >>> bl.group_rates(multilevel, "manager_id").table.columns[:4].tolist()
     ['n', 'events', 'raw', 'pooled']
     """
-    model, width, cells = as_fit(fit).model, proportion("width", width), SmallCells(min_n)
+    model, width, privacy = as_fit(fit).model, proportion("width", width), Privacy(fit.model, min_n)
     groupings = model.design.groupings
     grouping = (
         groupings.get(group) or next((g for g in groupings.values() if g.factors[-1] == group), None)
@@ -108,19 +109,20 @@ def group_rates(
     if len(population.scenarios) > 1:
         raise BayesLogitError("group_rates() takes one value for each variable in at.")
     sizes, flaw = population.sizes, require_sound(population.request, force, observed_rates=True)
-    if not len(shown := np.flatnonzero(cells.enough(sizes))):
+    if not len(shown := np.flatnonzero(~population.withheld(privacy)[:, 0])):
         raise BayesLogitError(f"Every group has fewer than min_n={min_n} people, so all are withheld.")
     rates = average(population)[:, 0]
-    overall = sizes @ rates / sizes.sum()
+    # With the withheld groups in it, the overall rate would give theirs away.
+    overall = sizes[shown] @ rates[shown] / sizes[shown].sum()
     index = pd.Index(grouping.values, name=grouping.name)[grouping.codes(population.subgroups)]
     observed = _observed(model, grouping)
-    everyone, hidden = observed.loc[index[shown]], int((~cells.enough(observed["n"])).sum())
+    everyone, hidden = observed.loc[index[shown]], int((~privacy.enough(observed["n"])).sum())
     unmodelled = (
-        observed[cells.enough(observed["n"])]
+        observed[privacy.enough(observed["n"])]
         .drop(everyone.index)
         .assign(note="Too few have complete records.")
     )
-    unit, withheld = group_label(grouping.factors[-1]), withheld_note(hidden, min_n)
+    unit, withheld = group_label(grouping.factors[-1]), privacy.note(hidden)
     numbers = [Number(f"the rate for {unit} {index[row]}", "chance", rates[row]) for row in shown.tolist()]
     doubts = doubts_about(
         fit, numbers, lambda other: average(population.under(other))[shown, 0], grouping.factors
@@ -169,7 +171,8 @@ def group_rates(
     top, conditions = table.iloc[0], conditions_of(population)
     text = (
         f"Allowing for chance, the rate of {event} runs from {low} to "
-        f"{high} by {unit}, around {middle} overall. Of "
+        f"{high} by {unit}, around {middle} "
+        f"{'over the groups shown' if len(rates) > len(ranks) + len(refused) else 'overall'}. Of "
         f"{len(table):,} groups, {counts[0]} and {counts[1]}. The highest, {table.index[0]}, could rank "
         f"anywhere from {top['rank.lower']:.0f} to {top['rank.upper']:.0f} ({level_name(width)} interval)."
     )
@@ -219,7 +222,7 @@ def _observed(model: Model, grouping: Grouping) -> pd.DataFrame:
         for code, member in zip(grouping.codes(members), members.itertuples(index=False), strict=True)
     ]
     return (
-        counts[["n", "events"]]
-        .assign(raw=counts["events"] / counts["n"])
+        counts[["n", *["outcomes"] * bool(model.rows.persons), "events"]]
+        .assign(raw=counts["rate"])
         .set_axis(pd.Index(names, name=grouping.name))
     )

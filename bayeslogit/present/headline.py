@@ -14,11 +14,13 @@ import pandas as pd
 from bayeslogit.arguments import finite_number, proportion
 from bayeslogit.arrays import Floats, mean_and_interval
 from bayeslogit.claims.gate import Number, doubts_about, refuse_any, require_sound
-from bayeslogit.claims.subgroups import differing_subgroups, outside_columns
+from bayeslogit.claims.subgroups import differing_subgroups
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.estimands.gaps import Gap, find_gap
+from bayeslogit.estimands.population import outside_columns
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.model.model import Model
+from bayeslogit.model.privacy import MIN_N, Privacy
 from bayeslogit.phrases.labels import variable_label
 from bayeslogit.phrases.settings import conditions_of, sides_of, strata_of
 from bayeslogit.predictions.prediction import DrawOptions, Options, Request
@@ -106,6 +108,7 @@ class HeadlineOptions(Options, total=False):
 
     by: object
     newdata: object
+    weights: object
     width: float
     threshold: float | None
     outcome: str | None
@@ -124,6 +127,7 @@ class GapOptions(HeadlineOptions, total=False):
     versus: object
     at: Mapping[str, Any] | None
     caveats: str | Sequence[str]
+    min_n: int
 
 
 def headline(
@@ -135,6 +139,7 @@ def headline(
     at: Mapping[str, Any] | None = None,
     by: Any = None,
     newdata: Any = None,
+    weights: Any = None,
     re_formula: str | None = None,
     width: float = 0.95,
     threshold: float | None = None,
@@ -144,6 +149,7 @@ def headline(
     period: str | None = None,
     caveats: str | Sequence[str] = (),
     swings: bool = False,
+    min_n: int = MIN_N,
     force: bool = False,
     **options: Unpack[DrawOptions],
 ) -> Headline:
@@ -153,7 +159,7 @@ def headline(
 
     Parameters
     ----------
-    at, by, newdata, re_formula, options
+    at, by, newdata, weights, re_formula, options
         As in `average_epred_draws`. ``by`` gives a gap in each stratum, and the differences between those
         if the model has the interaction.
     threshold
@@ -165,6 +171,8 @@ def headline(
         Your own, which come before those added unasked.
     swings
         Add `factor_swings`' clause on what matters most.
+    min_n
+        A comparison that singles out fewer people is refused, and such a stratum is withheld.
     force
         A fit that hasn't converged, has prior draws only or fails the bars check is refused, and so is a
         number that rests on an assumption that the data contradict. This gives the sentence anyway, with that
@@ -175,7 +183,8 @@ def headline(
     >>> bl.headline(fit, "performance", 4, 2).table.columns.tolist()
     ['estimate', '.lower', '.upper']
     """
-    gap = find_gap(Request(fit, re_formula, **options), variable, level, versus, at, by, newdata)
+    request, privacy = Request(fit, re_formula, **options), Privacy(fit.model, min_n)
+    gap = find_gap(request, variable, level, versus, at, by, newdata, privacy, weights)
     width = proportion("width", width)
     if threshold is not None and not -1 < (threshold := finite_number("threshold", threshold)) < 1:
         raise BayesLogitError(
@@ -211,10 +220,15 @@ def headline(
     ]
     sentences += [_not_compared(fit.model, variable, assumed)] if assumed else []
     if swings:
+        if weights is not None:
+            raise BayesLogitError("swings=True can't go with weights=. Call factor_swings() on its own.")
         fixed = {name: value for name, value in (at or {}).items() if name in fit.model.formula.exposures}
-        ranking = factor_swings(fit, at=fixed, newdata=newdata, re_formula=re_formula, force=force, **options)
+        ranking = factor_swings(
+            fit, at=fixed, newdata=newdata, re_formula=re_formula, min_n=min_n, force=force, **options
+        )
         sentences.append(ranking.clause)
-    notes = (*own_caveats(caveats), *automatic_caveats(gap.population, variable))
+    withheld = filter(None, [privacy.note(int((~gap.shown).sum()))])
+    notes = (*own_caveats(caveats), *withheld, *automatic_caveats(gap.population, privacy, variable))
     title = f"Chance of {words.event}: {first} minus {second}"
     draws = dict(zip(strata, gap.differences, strict=True))
     return Headline(

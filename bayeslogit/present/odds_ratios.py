@@ -14,6 +14,7 @@ from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.event import at_its_middle
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.fitting.glm import GlmFit, model_of
+from bayeslogit.model.privacy import MIN_N, RESTS_ON_FEW, Privacy
 from bayeslogit.phrases.contrasts import describe_coefficients
 from bayeslogit.phrases.labels import whom
 from bayeslogit.present.caveats import fit_caveats
@@ -30,7 +31,12 @@ _DIFFERS = "don't rely on it: the data show that it differs by threshold"
 
 
 def odds_ratios(
-    fit: Fit | GlmFit, baseline: float | None = None, per: Any = None, width: float = 0.95
+    fit: Fit | GlmFit,
+    baseline: float | None = None,
+    per: Any = None,
+    width: float = 0.95,
+    *,
+    min_n: int = MIN_N,
 ) -> pd.DataFrame:
     """Each slope's odds ratio: the posterior median, with ``.lower`` and ``.upper``.
 
@@ -45,6 +51,8 @@ def odds_ratios(
         change in percentage ``points``, each with its interval.
     per
         Units for numeric predictors, such as ``{"income": 10_000}``: raw units, also under ``scale()``.
+    min_n
+        A ratio that rests on fewer people is withheld: blank, with that ``note``.
 
     Examples
     --------
@@ -71,6 +79,8 @@ def odds_ratios(
             logs[rows] * np.array([contrast.factor for contrast in contrasts.values()]).reshape(-1, 1)
         )
     ratios[:, 1:].sort(axis=1)
+    hidden = Privacy(model, min_n).hidden_coefficients()
+    withheld = [model.design.coefficients[row].name in hidden for row in rows]
     ends = ("ci_lower", "ci_upper") if isinstance(fit, GlmFit) else (".lower", ".upper")
     table = pd.DataFrame(ratios, index=list(contrasts), columns=["odds_ratio", *ends])
     table.insert(0, "term", [contrast.label for contrast in contrasts.values()])
@@ -87,7 +97,8 @@ def odds_ratios(
                 finding.names
             ):
                 notes[item.label] = "; ".join(filter(None, [contrasts[item.label].note, _DIFFERS]))
-    return table.assign(note=list(notes.values()))
+    table.loc[withheld, table.columns.difference(["term", "baseline"])] = np.nan
+    return table.assign(note=np.where(withheld, f"withheld: fewer than {min_n} people", list(notes.values())))
 
 
 def _uneven(fit: Fit | GlmFit) -> list[Finding]:
@@ -98,7 +109,7 @@ def _uneven(fit: Fit | GlmFit) -> list[Finding]:
 
 
 def plot_odds_ratios(
-    fit: Fit | GlmFit, per: Any = None, *, width: float = 0.95, ax: Axes | None = None
+    fit: Fit | GlmFit, per: Any = None, *, width: float = 0.95, min_n: int = MIN_N, ax: Axes | None = None
 ) -> Axes:
     """A forest plot of `odds_ratios`, on a log axis.
 
@@ -107,7 +118,10 @@ def plot_odds_ratios(
     """
     from bayeslogit.plots.forest import forest
 
-    table = odds_ratios(fit, per=per, width=width).dropna()
+    whole = odds_ratios(fit, per=per, width=width, min_n=min_n)
+    table, withheld = whole.dropna(), whole["note"].str.startswith("withheld").any()
+    if table.empty and withheld:
+        raise Privacy(fit.model, min_n).refusal("Every odds ratio")
     if table.empty:
         raise BayesLogitError("This model has no odds ratios to draw. Use plot_probability() for a curve.")
     rows = table.iloc[:, 1:4].set_axis(INTERVAL, axis=1)
@@ -126,7 +140,7 @@ def plot_odds_ratios(
         rows,
         ax,
         title=f"Odds ratios for {fit.model.outcome.phrase}",
-        note=prose(sentence(whom(fit.model)), note, warning, *caveats),
+        note=prose(sentence(whom(fit.model)), note, warning, RESTS_ON_FEW * bool(withheld), *caveats),
         xlabel="Odds ratio",
         most=_MOST_ODDS_RATIOS,
         scale="log",

@@ -10,6 +10,7 @@ from bayeslogit.errors import BayesLogitError
 from bayeslogit.estimands.curves import find_curves
 from bayeslogit.fitting.event import at_its_middle
 from bayeslogit.fitting.fit import Fit, as_fit
+from bayeslogit.model.privacy import MIN_N, Privacy
 from bayeslogit.predictions.prediction import Options, Request
 from bayeslogit.present.charts import chart_of, named_values
 from bayeslogit.present.stacked import stacked_chart, stacks_along
@@ -30,6 +31,8 @@ def plot_probability(
     x_units: Any = None,
     observed: bool = False,
     newdata: Any = None,
+    weights: Any = None,
+    min_n: int = MIN_N,
     width: float = 0.95,
     outcome: str | None = None,
     labels: Mapping[Any, str] | None = None,
@@ -46,13 +49,15 @@ def plot_probability(
 
     Parameters
     ----------
-    at, by, newdata, options
+    at, by, newdata, weights, options
         As in `average_epred_draws`, so the chart agrees with `headline`. ``at`` can also choose the values of
         ``x`` and ``compare``, and ``by`` gives a line for each subgroup.
     x_units
         The raw column behind a standardised ``x``, for the axis.
     observed
-        Add the observed rates, in bins of at least five people.
+        Add the observed rates, in bins of at least ``min_n`` people.
+    min_n
+        A line or a point for fewer people is withheld, and the axis ends at the ``min_n``-th most extreme.
     outcome, labels, period, title
         Words, as in `headline`. Where two variables share a value, say whose label it is, as in
         ``labels={"remote": {True: "remote staff"}}``.
@@ -64,17 +69,25 @@ def plot_probability(
     """
     request, width = Request(at_its_middle(as_fit(fit)), **options), proportion("width", width)
     units = Units.of(fit.model, fit.model.predictor(x), x_units)
-    if observed and newdata is not None:
+    privacy = Privacy(request.fit.model, min_n)
+    if observed and (newdata is not None or weights is not None):
         raise BayesLogitError(
-            "observed=True shows the fitted rows, so it can't go with newdata. Use calibration(fit, newdata)."
+            "observed=True shows the fitted rows, so it can't go with newdata or weights. "
+            "Use calibration(fit, newdata)."
         )
     if fit.family.has_thresholds:
         if observed:
             raise BayesLogitError("observed=True is for a yes/no outcome. Pass event(fit, at_least=...).")
         return stacked_chart(
-            stacks_along(request, x, compare, at, by, newdata), units, width, outcome, labels, title, ax
+            stacks_along(request, x, compare, at, by, newdata, privacy, weights),
+            units,
+            width,
+            outcome,
+            labels,
+            title,
+            ax,
         )
-    curves = find_curves(request, x, compare, at, by, newdata)
+    curves = find_curves(request, x, compare, at, by, newdata, privacy, weights)
     words = Wording(
         fit.model, outcome, labels=labels_by_column(labels, named_values(curves), compare), period=period
     )

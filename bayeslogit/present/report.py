@@ -10,23 +10,17 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-import numpy as np
-import pandas as pd
-
 from bayeslogit.arguments import as_list, mapping
-from bayeslogit.arrays import number_rows
 from bayeslogit.checks.overall import Check, check
-from bayeslogit.data.frames import as_frame
-from bayeslogit.data.levels import Levels
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.estimands.curves import find_curves
-from bayeslogit.estimands.population import split
+from bayeslogit.estimands.population import Population
 from bayeslogit.files import destination, has_content, write_atomically
 from bayeslogit.fitting.fit import Fit, as_fit
-from bayeslogit.model.people import MIN_N, SmallCells
+from bayeslogit.model.privacy import MIN_N, Privacy
 from bayeslogit.phrases.labels import variable_label
 from bayeslogit.predictions.prediction import Request
-from bayeslogit.present.appendix import Privacy, appendix
+from bayeslogit.present.appendix import appendix
 from bayeslogit.present.charts import chart_of, named_values
 from bayeslogit.present.headline import Headline, HeadlineOptions, headline
 from bayeslogit.present.units import Units
@@ -92,24 +86,36 @@ def report(
 
     model, at = as_fit(fit).model, mapping("at", at, "{'tenure': 5}")
     target = None if path is None else _writable(path)
-    privacy = Privacy(model, SmallCells(min_n))
-    compared = {name: as_list(values) for name, values in at.items()} | {variable: [level, versus]}
-    _require_large_cells(fit, compared, arguments, privacy)
-    found = headline(fit, variable, level, versus, at=at, caveats=caveats, **arguments)
+    privacy = Privacy(model, min_n)
+    found = headline(fit, variable, level, versus, at=at, caveats=caveats, min_n=min_n, **arguments)
     verdict = None if fit.settings.prior_only else check(fit)
 
     x = model.predictor(variable if x is None else x)
     settings = {name: value for name, value in at.items() if name != x}
     if levels := model.levels_of(x):
-        settings[x] = shown if len(shown := privacy.shown(x)) <= 20 or x != variable else [versus, level]
+        shown = privacy.shown_levels(x)
+        settings[x] = shown if len(shown) <= 20 or x != variable else [versus, level]
     if x != variable:
         everyone = (
-            privacy.shown(variable) if model.levels_of(variable) and arguments.get("by") is None else []
+            privacy.shown_levels(variable)
+            if model.levels_of(variable) and arguments.get("by") is None
+            else []
         )
         settings[variable] = everyone if 2 <= len(everyone) <= _MOST_LINES else [versus, level]
     request = Request.picked(fit, arguments)
     compare = None if x == variable else variable
-    curves = find_curves(request, x, compare, settings, arguments.get("by"), arguments.get("newdata"))
+    curves = find_curves(
+        request,
+        x,
+        compare,
+        settings,
+        arguments.get("by"),
+        arguments.get("newdata"),
+        privacy,
+        arguments.get("weights"),
+    )
+    if arguments.get("newdata") is not None and arguments.get("weights") is None:
+        _require_enough_in_new_data(curves.population, privacy)
     # The compared values are among the columns even where the chart has no place for their labels.
     columns = named_values(curves)
     columns[variable] = [*columns.get(variable, []), *as_list(level), *as_list(versus)]
@@ -142,39 +148,10 @@ def report(
     return Report(text, found.table, not details["failures"], html, found, verdict, target, chart.draw)
 
 
-def _require_large_cells(
-    fit: Fit, settings: dict[str, list[Any]], arguments: HeadlineOptions, privacy: Privacy
-) -> None:
-    """The sentence must not be about a handful of people, in the fitted data or in new data."""
-    model, by, newdata, min_n = fit.model, arguments.get("by"), arguments.get("newdata"), privacy.cells.min_n
-    sizes: list[Any] = (
-        [] if newdata is None else [np.bincount(split(model, by, as_frame(newdata, "newdata"))[1])]
-    )
-    known = (
-        by
-        if newdata is None
-        else [name for name in as_list(by) if isinstance(name, str) and name in model.data]
-    )
-    cells, chosen = [split(model, known, None)[1]], np.ones(len(model.data), dtype=bool)
-    for name, values in settings.items():
-        levels = model.levels_of(model.predictor(name))
-        if levels or model.data[name].nunique() == 2:
-            levels = levels or Levels.of(model.data[name])
-            cells.append(levels.codes(model.data[name]))
-            chosen &= np.isin(cells[-1], levels.codes(pd.Series(values, dtype=object)))
-    sizes.append(np.bincount(number_rows(cells, len(chosen))[0], model.response.people * chosen))
-    if any(map(privacy.cells.singles_out, sizes)):
-        raise BayesLogitError(
-            f"This comparison singles out a group of fewer than min_n={min_n} people, and a report withholds "
-            "those. Merge it with another, or compare larger groups."
-        )
-    if arguments.get("swings") and any(
-        small.any() for name, small in privacy.small.items() if not model.is_only_a_group(name)
-    ):
-        raise BayesLogitError(
-            f"swings=True could name a level of fewer than min_n={min_n} people. Merge small levels, or "
-            "leave it out."
-        )
+def _require_enough_in_new_data(population: Population, privacy: Privacy) -> None:
+    """A page that is handed on takes new rows to be real people."""
+    if privacy.too_few(population.sizes).any():
+        raise privacy.refusal("This comparison")
 
 
 def _writable(path: Any) -> Path:

@@ -16,6 +16,7 @@ from bayeslogit.estimands.averaging import average
 from bayeslogit.estimands.curves import Curves, few_values, find_curves
 from bayeslogit.estimands.shares import at_thresholds
 from bayeslogit.families.ordered import Ordered
+from bayeslogit.model.privacy import Privacy
 from bayeslogit.phrases.labels import group_label, setting_label, value_label, variable_label
 from bayeslogit.phrases.settings import conditions_of
 from bayeslogit.predictions.prediction import Request
@@ -32,13 +33,24 @@ _MOST_BARS = 60
 
 
 def stacks_along(
-    request: Request, x: str, compare: str | None, at: Mapping[str, Any] | None, by: object, newdata: object
+    request: Request,
+    x: str,
+    compare: str | None,
+    at: Mapping[str, Any] | None,
+    by: object,
+    newdata: object,
+    privacy: Privacy,
+    weights: object = None,
 ) -> Curves:
     """Curves under any event of an ordered fit. Areas can't overlap, so several lines get a few bars."""
     at = mapping("at", at, "{'tenure': 5}")
-    if x not in at and (compare or by is not None or any(len(as_list(value)) > 1 for value in at.values())):
-        at[x] = few_values(request.fit.model, x)
-    curves = find_curves(request, x, compare, at, by, newdata)
+    if (
+        x not in at
+        and not privacy.model.levels_of(x)
+        and (compare or by is not None or any(len(as_list(value)) > 1 for value in at.values()))
+    ):
+        at[x] = few_values(privacy, x)
+    curves = find_curves(request, x, compare, at, by, newdata, privacy, weights)
     if (bars := len(curves.lines) * len(curves.values)) > _MOST_BARS and not _as_areas(curves):
         raise BayesLogitError(
             f"That makes {bars:,} bars, and the limit is {_MOST_BARS}. Choose some with at=."
@@ -85,7 +97,8 @@ def stacked_chart(
         sentence(conditions_of(population, x, *curves.lines.columns)),
         f"Orange lines are the {level_name(width)} interval of each boundary.",
         "Colours fade where few people are." if any(faint) else "",
-        *automatic_caveats(population, *compared, along=x if areas else None),
+        curves.privacy.note(curves.withheld),
+        *automatic_caveats(population, curves.privacy, *compared, along=x if areas else None),
     )
     subject = capitalised(outcome or readable(scale.name))
     along = group_label(x) if model.is_only_a_group(x) else units.label.partition(" (standard")[0]
@@ -99,6 +112,7 @@ def stacked_chart(
     ]
     if areas:
         order = np.argsort(curves.values)
+        order = order[curves.shown[0, order]]
         return stacked_areas(
             units.shown(np.array(curves.values, dtype=float))[order],
             edges[order],
@@ -125,6 +139,7 @@ def stacked_chart(
     bars = [capitalised(", ".join([named(x, value), *line])) for line in lines for value in curves.values]
     # What is compared stands side by side.
     order = np.arange(len(bars)).reshape(len(lines), -1).T.ravel()
+    order = order[curves.shown.ravel()[order]]
     return stacked_bars(
         [bars[place] for place in order],
         edges[order],

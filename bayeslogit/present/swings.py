@@ -16,6 +16,7 @@ from bayeslogit.errors import BayesLogitError
 from bayeslogit.estimands.derived import DerivedError
 from bayeslogit.estimands.swings import Swing, find_swing
 from bayeslogit.fitting.fit import Fit
+from bayeslogit.model.privacy import MIN_N, Privacy, WithheldError
 from bayeslogit.phrases.labels import is_standardised, value_label, variable_label
 from bayeslogit.phrases.settings import conditions_of
 from bayeslogit.predictions.prediction import Options, Request
@@ -69,6 +70,7 @@ def factor_swings(
     width: float = 0.95,
     outcome: str | None = None,
     period: str | None = None,
+    min_n: int = MIN_N,
     force: bool = False,
     **options: Unpack[Options],
 ) -> Swings:
@@ -77,7 +79,8 @@ def factor_swings(
     A number goes between the quantiles in ``span``, and an ordered or numbered factor from its lowest level
     to its highest. Where the chance clearly turns between those, and for any other factor, it goes from the
     least likely value to the most. The extremes of many levels are partly luck, so they are pulled together
-    by as much as luck explains, and ``note`` says so. The ranking can depend on the values used.
+    by as much as luck explains, and ``note`` says so. The ranking can depend on the values used. Levels of
+    fewer than ``min_n`` people are passed over.
 
     >>> bl.factor_swings(fit).table[["low", "high"]].loc["performance"].tolist()
     [1, 4]
@@ -99,12 +102,12 @@ def factor_swings(
         raise BayesLogitError(
             "factor_swings() needs a predictor that at leaves free, and one value for each in at."
         )
-    found, blank = [], {}
+    found, blank, privacy = [], {}, Privacy(model, min_n)
     with progress("Computing", len(names)) as bar:
         for name in names:
             try:
-                found.append(find_swing(request, name, ends, at, newdata))
-            except DerivedError as error:
+                found.append(find_swing(request, name, ends, at, newdata, privacy))
+            except (DerivedError, WithheldError) as error:
                 blank[name] = str(error)
             bar.update()
     notes = {swing.name: "allowing for chance" * swing.pooled for swing in found}
@@ -151,7 +154,7 @@ def factor_swings(
         f"{capitalised(variable_label(model, name))} is left blank. {why}" for name, why in blank.items()
     ]
     intro = f"How far the chance of {event} moves with each predictor, holding the others equal."
-    caveats = fit_caveats(model)
+    caveats = [*found[0].population.notes, *fit_caveats(model)]
     text = [
         clause + flaw,
         prose(intro, fixed),

@@ -13,7 +13,7 @@ from bayeslogit.data.frames import named_columns
 from bayeslogit.data.levels import Levels, plain_value
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.model.model import Model
-from bayeslogit.phrases.labels import setting_label, value_label
+from bayeslogit.phrases.labels import one_period, setting_label, value_label
 from bayeslogit.words import (
     capitalised,
     decimals_for,
@@ -43,8 +43,10 @@ class Wording:
     @property
     def event(self) -> str:
         """What follows "the chance of"."""
+        clock = self.model.clock
+        period = f"in a given {one_period(clock)}" if clock and self.period is None else self.period
         return " ".join(
-            filter(None, [str(self.outcome or self.model.outcome.phrase), self.period and str(self.period)])
+            filter(None, [str(self.outcome or self.model.outcome.phrase), period and str(period)])
         )
 
     def name_of(self, variable: str, value: Any) -> str | None:

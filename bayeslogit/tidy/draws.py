@@ -93,7 +93,7 @@ def _add(quantity: Quantity, newdata: Any, fit: Fit, value: str, options: Option
     values = {value: whole_array(quantity, request, frame)}
     result = long_frame(frame, draw_numbers(fit, request.chosen), values, categories)
     if quantity is simulated and levels is not None and levels.categories.dtype.kind != "i":
-        result[value] = levels.take(result[value].to_numpy() - 1)
+        result[value] = levels.take(result[value].fillna(0).to_numpy(int) - 1, allow_fill=True)
     result.attrs[PREDICTORS] = [
         *request.columns(frame),
         *fit.model.formula.counts,

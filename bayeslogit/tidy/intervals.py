@@ -65,6 +65,7 @@ def _point_interval(
                 else values[groups.starts[same, None] + np.arange(size)]
             )
             summaries[same] = _summaries(np.sort(grid, axis=1), widths, point, interval)
+        summaries[np.isnan(np.add.reduceat(values, groups.starts))] = np.nan
         prefix = name if len(names) > 1 else ""
         for index, table in enumerate(tables):
             table[name] = summaries[:, 0]

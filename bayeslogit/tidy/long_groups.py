@@ -12,7 +12,10 @@ from bayeslogit.errors import BayesLogitError, did_you_mean
 
 
 def checked_frame(draws: Any, values: list[Any], others: list[Any]) -> pd.DataFrame:
-    """The frame, if it has the named columns and ``values`` are complete numbers."""
+    """The frame, if it has the named columns and ``values`` are numbers.
+
+    A ``.row`` may lack all of its values, as one with a missing predictor does, but not just some.
+    """
     frame = as_frame(draws, "draws")
     for name in (*values, *others):
         if not isinstance(name, str) or name not in frame.columns:
@@ -22,11 +25,17 @@ def checked_frame(draws: Any, values: list[Any], others: list[Any]) -> pd.DataFr
             "draws needs at least one row, a column of values, and no repeated column names."
         )
     for name in values:
-        if not pd.api.types.is_numeric_dtype(frame[name]) or frame[name].hasnans:
+        if not pd.api.types.is_numeric_dtype(frame[name]) or _is_patchy(frame, name):
             raise BayesLogitError(
                 f"Column {name!r} must hold numbers with none missing. Drop or fill those rows."
             )
     return frame
+
+
+def _is_patchy(frame: pd.DataFrame, name: str) -> bool:
+    if not (gaps := frame[name].isna()).any():
+        return False
+    return ".row" not in frame.columns or bool(frame.loc[~gaps, ".row"].isin(frame.loc[gaps, ".row"]).any())
 
 
 def comparable(column: pd.Series) -> Any:

@@ -1,0 +1,50 @@
+"""Predictions for people whom the model has not seen, where each has several rows."""
+
+import numpy as np
+
+from bayeslogit.arrays import Floats, Ints
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.fitting.fit import Fit, once_per_fit
+from bayeslogit.fitting.pooling import refit
+from bayeslogit.predictions.prediction import Prediction, Request
+from bayeslogit.work import progress
+
+FOLDS = 5
+# Only each row's mean chance is wanted.
+_DRAWS_IN_CHAIN = 100
+
+
+def has_repeats(fit: Fit) -> bool:
+    """Whether leaving out a row would leave the rest of that person in."""
+    persons = fit.model.heads.persons
+    return persons is not None and bool(np.bincount(persons).max() > 1)
+
+
+@once_per_fit
+def chances_for_unseen_people(fit: Fit, seed: int | None) -> Floats:
+    """Each row's chance, from a refit without any row of that person's fold."""
+    model, rng = fit.model, fit.generator("folds of people", seed)
+    assert model.heads.persons is not None
+    codes = np.unique(model.heads.persons, return_inverse=True)[1]
+    if codes.max() + 1 < FOLDS:
+        raise BayesLogitError(f"Holding out whole people needs at least {FOLDS} of them.")
+    # Folds get alike rates, or each one's chances would lean against its own outcomes.
+    rates = np.bincount(codes, model.response.events) / np.maximum(np.bincount(codes, model.people), 1e-300)
+    folds = (np.argsort(np.lexsort((rng.random(len(rates)), rates))) % FOLDS)[codes]
+    chances, draws = (
+        np.empty(len(codes)),
+        max(_DRAWS_IN_CHAIN, model.rows.imputed.count if model.rows.imputed else 0),
+    )
+    with progress("Refitting", FOLDS) as bar:
+        for fold in range(FOLDS):
+            held = np.flatnonzero(folds == fold)
+            other = refit(fit, rng, kept=1.0 * (folds != fold), draws=draws)
+            chances[held] = mean_chances(Request(other).on(), held)
+            bar.update()
+    return chances
+
+
+def mean_chances(prediction: Prediction, rows: Ints | None = None) -> Floats:
+    """The posterior mean chance of all rows, or of some."""
+    chosen = np.arange(prediction.shape[0]) if rows is None else rows
+    return prediction.stacked(lambda span: prediction.probability(chosen[span]).mean(axis=1), len(chosen))

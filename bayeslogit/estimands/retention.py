@@ -1,0 +1,156 @@
+"""The share of people still here after each period."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslogit import limits
+from bayeslogit.arguments import mapping, whole_number
+from bayeslogit.arrays import Bools, Floats
+from bayeslogit.data.frames import as_frame
+from bayeslogit.errors import BayesLogitError
+from bayeslogit.estimands.averaging import average
+from bayeslogit.estimands.curves import few_values, lines_of, require_shown
+from bayeslogit.estimands.leavers import require_periods
+from bayeslogit.estimands.population import Population, crossed, gather_population, outside_columns
+from bayeslogit.estimands.raw_rates import raw_counts
+from bayeslogit.estimands.splitting import names_in
+from bayeslogit.fitting.fit import Fit
+from bayeslogit.model.new_data import read_new_data
+from bayeslogit.model.privacy import Privacy
+from bayeslogit.predictions.prediction import Request
+from bayeslogit.predictions.rows import persons_among
+
+_MOST_LINES = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Courses:
+    """``population`` has one row for each person, and its scenarios leave the period out.
+
+    ``lines`` has the columns that tell apart those ``shown``. ``at_risk`` and ``unadjusted``, Kaplan and
+    Meier's estimate, are those lines by ``periods``, and NaN where the fitted rows have no such line.
+    """
+
+    population: Population
+    periods: list[int]
+    lines: pd.DataFrame
+    shown: Bools
+    at_risk: Floats
+    unadjusted: Floats
+    withheld: int
+
+    @cached_property
+    def draws(self) -> Floats:
+        """Lines by periods by draws."""
+        over_time = _over_time(self.population, self.periods)
+        staying = average(over_time, binned=True, periods=len(self.periods))
+        return staying.reshape(len(self.shown), len(self.periods), -1)[self.shown]
+
+    def under(self, fit: Fit) -> "Courses":
+        """The same question, put to another fit."""
+        return replace(self, population=self.population.under(fit))
+
+
+def _over_time(population: Population, periods: list[int]) -> Population:
+    model, name = population.model, require_periods(population.model, "retention()").column
+    column = pd.DataFrame({name: periods})
+    column = read_new_data(column, model.data, [name], "periods") if name in model.settable else column
+    return replace(population, scenarios=crossed(population.scenarios, column))
+
+
+def find_courses(
+    request: Request,
+    compare: str | None,
+    at: Any,
+    by: Any,
+    periods: Any,
+    newdata: Any,
+    weights: Any,
+    privacy: Privacy,
+) -> Courses:
+    """Without ``periods``, it goes on for as long as every line has enough people."""
+    model, at = request.fit.model, mapping("at", at, "{'level': 'Senior'}")
+    name, persons = require_periods(model, "retention()").column, model.rows.persons
+    assert persons is not None and persons.periods is not None
+    if name in (compare, *at, *names_in(by, len(model.data), model)):
+        raise BayesLogitError(f"retention() runs along {name!r} itself. Choose how far with periods=.")
+    withheld = 0
+    if compare is not None and model.predictor(compare) not in at:
+        at[compare] = few_values(privacy, compare)
+        withheld = int(privacy.small_levels(compare).sum()) if privacy.is_discrete(compare) else 0
+    theirs = persons if newdata is None else persons_among(model, as_frame(newdata, "newdata"))
+    # Two periods are set, so that a column derived from the period is refused.
+    probe = {name: np.unique(persons.periods)[:2].tolist()} if name in model.settable else {}
+    population = gather_population(
+        request, at | probe, by, newdata, True, weights, theirs.ends()[0] if theirs else None
+    )
+    scenarios = population.scenarios.drop(columns=list(probe)).iloc[:: len(probe.get(name, [1]))]
+    population = replace(population, scenarios=scenarios.reset_index(drop=True))
+    lines = lines_of(population, name, compare, 1)
+    compared = [column for column in lines.columns if column in scenarios]
+    shown = ~population.withheld(privacy, *compared).ravel()
+    require_shown(population, privacy, shown)
+    if shown.sum() > _MOST_LINES:
+        raise BayesLogitError(
+            f"That makes {shown.sum():,} lines, and more than {_MOST_LINES} can't be told apart. Choose some "
+            "with at=, or band the variable in by=."
+        )
+
+    everybody = model.heads.within(persons.periods - (start := int(persons.periods.min())))
+    if not len(peopled := np.flatnonzero(privacy.enough(everybody))):
+        raise privacy.refusal("Every period")
+    at_risk, hazards = (
+        values[shown, peopled[0] :] for values in _observed(population, lines, privacy, start, len(everybody))
+    )
+    reach = [np.flatnonzero(privacy.enough(line)) for line in at_risk if not np.isnan(line).all()]
+    length = min([peopled[-1] - peopled[0], *(own[-1] for own in reach if len(own))]) + 1
+    length = length if periods is None else whole_number("periods", periods, 1, limits.PERIODS)
+    chosen = (start + peopled[0] + np.arange(length)).tolist()
+    if name in model.settable and privacy.is_discrete(name):
+        if chosen[-1] > persons.periods.max():
+            raise BayesLogitError(
+                f"periods={length} goes past the last {name} in the data, and a factor says nothing of later "
+                f"ones. Ask for fewer, or refit with s({name})."
+            )
+        if _over_time(population, chosen).withheld(privacy).reshape(len(lines), -1)[shown].any():
+            raise privacy.refusal("A period this far on")
+    at_risk, hazards = (
+        np.pad(v[:, :length], [(0, 0), (0, max(length - v.shape[1], 0))]) for v in (at_risk, hazards)
+    )
+    # The steps of a few people would show when each of them left.
+    unadjusted = np.cumprod(np.where(privacy.enough(at_risk), 1 - hazards, np.nan), axis=1)
+    lines, withheld = lines[shown].reset_index(drop=True), withheld + int((~shown).sum())
+    return Courses(population, chosen, lines, shown, at_risk, unadjusted, withheld)
+
+
+def _observed(population: Population, lines: pd.DataFrame, privacy: Privacy, start: int, size: int) -> Floats:
+    """The people at risk, and the share of them who left: those two by lines by periods."""
+    model, result = population.model, np.zeros((2, len(lines), size))
+    persons, outside = model.rows.persons, outside_columns(population)
+    assert persons is not None and persons.periods is not None
+    names = [name for name in lines.columns if name not in outside and privacy.is_discrete(name)]
+    by_code = [name for name in population.subgroups.columns if name not in names]
+    if len(names) + len(by_code) < len(lines.columns) or (by_code and not population.is_fitted):
+        return result * np.nan
+    lost = None if persons.dropped_periods is None else persons.dropped_periods - start
+    also = {".period": (persons.periods - start, lost)}
+    keys = lines[names].astype(object)
+    if by_code:
+        # Each person's rows go with the subgroup of their first.
+        of_person = np.full(persons.codes.max() + 1, -1)
+        of_person[persons.codes[population.rows]] = population.codes
+        also[".subgroup"] = of_person[persons.codes], None
+        keys[".subgroup"] = np.arange(len(population.subgroups)).repeat(len(population.scenarios))
+    counts = (
+        raw_counts(model, names, also)
+        .rename(columns={"n": ".n", "rate": ".rate"})[[".n", ".rate"]]
+        .reset_index()
+    )
+    for line, key in enumerate(keys.to_numpy()):
+        own = counts[(counts[keys.columns].astype(object) == key).all(axis=1) & (counts[".period"] < size)]
+        result[:, line, own[".period"]] = own[[".n", ".rate"]].T
+    return result

@@ -1,0 +1,1 @@
+"""Imputing missing predictors by chained equations that agree with the model."""
