@@ -1,5 +1,7 @@
 """Fixtures for the tests and for the examples in docstrings."""
 
+import signal
+
 import matplotlib
 import numpy as np
 import pandas as pd
@@ -9,6 +11,8 @@ from hypothesis import settings
 import bayeslogit as bl
 
 matplotlib.use("Agg")
+# A shell starts its background jobs with interrupts ignored, and two tests send one.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")
 

@@ -14,7 +14,7 @@ import bayeslogit as bl
 
 MODELS = {
     "trials": ("s | trials(w) ~ x + h + (1 | g)", bl.binomial("probit")),
-    "weights": ("y | weights(w / 2) ~ x * h + mo(k)", bl.bernoulli()),
+    "weights": ("y | weights(w) ~ x * h + mo(k)", bl.bernoulli()),
     "slopes and nesting": ("y ~ x + h + group_mean(x, g) + (1 + h | g) + (1 | g:f)", bl.bernoulli()),
     "no centring": ("y ~ 0 + Intercept + bs(x, df = 3) + h", bl.bernoulli("cloglog")),
     "smooths": ("s | trials(w) ~ h + s(x, by = h, k = 5) + (1 | g)", bl.binomial()),
@@ -96,6 +96,7 @@ NEEDS_AN_EVENT = {
     "plot_gap": ("h", "u", "v"),
     "predict_count": (),
     "report": ("h", "u", "v"),
+    "retention": (),
 }
 
 

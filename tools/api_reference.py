@@ -8,7 +8,7 @@ import bayeslogit as bl
 
 TARGET = Path(__file__).parents[1] / "docs" / "api.md"
 SECTIONS = {
-    "Scales and data": ("scales", "data", "datasets"),
+    "Scales and data": ("scales", "data", "datasets", "model"),
     "Priors": ("priors",),
     "Fitting and reading a fit": ("families", "fitting"),
     "Predictions and tidy draws": ("predictions", "tidy"),

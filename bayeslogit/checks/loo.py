@@ -119,7 +119,7 @@ def total_and_error(pointwise: Floats, model: Model) -> tuple[float, float]:
     used = weights > 0
     count, each = weights.sum(), pointwise[used] / weights[used]
     squares = weights[used] @ (each - pointwise.sum() / count) ** 2
-    if not heads.are_independent:
+    if heads.is_survey:
         squares = heads.squares(pointwise - weights * pointwise.sum() / count, np.zeros(len(weights), int))[0]
     return float(pointwise.sum()), float(np.sqrt(squares * (count / (count - 1) if count > 2 else 1)))
 

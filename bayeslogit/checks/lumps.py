@@ -34,7 +34,7 @@ class Lumps(NamedTuple):
 
 def count_tests(model: Model, residuals: Residuals) -> list[Lumps]:
     """The tests that this model's rows allow."""
-    if model.formula.is_survey:
+    if model.formula.is_survey or model.repeats:
         return []
     found = [_spread(model, residuals)] if model.formula.trials else []
     found.append(_persons(model, residuals))

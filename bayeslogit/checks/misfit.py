@@ -16,7 +16,7 @@ from bayeslogit.checks.one_slope import Departure, Threshold, thresholds_of
 from bayeslogit.checks.patterns import Patterns
 from bayeslogit.checks.residuals import Pattern, residuals_of
 from bayeslogit.families.ordered import Event
-from bayeslogit.fitting.fit import Fit, once_per_fit
+from bayeslogit.fitting.fit import Fit, once_per_fit, with_merged_rows
 from bayeslogit.model.model import Model
 from bayeslogit.model.privacy import Privacy
 from bayeslogit.phrases.labels import value_label
@@ -179,6 +179,8 @@ def misfit_of(fit: Fit) -> Misfit:
     """Every test that this model and data allow. An `event` has those of its ordered fit."""
     if fit.ordered:
         return misfit_of(fit.ordered)
+    if (merged := with_merged_rows(fit)) is not fit:
+        return misfit_of(merged)
     patterns, lumps = patterns_of(fit), _suspect_lumps(fit)
     findings = [_within_levels(fit, name, patterns.codes(name)) for name in patterns.discrete]
     findings += threshold_findings(fit, thresholds_of(fit))
@@ -233,7 +235,7 @@ def _within_levels(fit: Fit, name: str, codes: Ints) -> Finding:
         f"Level {level} has {events[worst]:,.0f} of {people[worst]:,.0f} where {percent(rates[worst])} is "
         "predicted."
     )
-    is_plain = not (is_ordered or fit.model.formula.is_survey or fit.model.rows.imputed)
+    is_plain = not (is_ordered or fit.model.formula.is_survey or fit.model.rows.imputed or fit.model.repeats)
     strength = abs(events - expected)[worst] * np.sqrt(worth[worst] / max((expected * (1 - rates))[worst], 1))
     return Finding(
         "levels",

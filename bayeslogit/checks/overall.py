@@ -18,7 +18,7 @@ from bayeslogit.checks.patterns import MOST_PAIRS
 from bayeslogit.checks.pp_check import pp_check
 from bayeslogit.checks.remedies import Draft
 from bayeslogit.fitting.event import at_its_middle
-from bayeslogit.fitting.fit import Fit, as_posterior
+from bayeslogit.fitting.fit import Fit, as_posterior, with_merged_rows
 from bayeslogit.model.identifiability import separation
 from bayeslogit.model.privacy import Privacy
 from bayeslogit.phrases.labels import group_label, variable_label
@@ -80,7 +80,8 @@ def check(fit: Fit, *, seed: int | None = None) -> Check:
     >>> bl.check(fit).ok
     True
     """
-    bars = pp_check(as_posterior(fit, "check()"), seed=seed)
+    fit = with_merged_rows(as_posterior(fit, "check()"))
+    bars = pp_check(fit, seed=seed)
     curve, misfit = by_rows(at_its_middle(fit), 10, 0.95, seed, Privacy(fit.model, 1)), misfit_of(fit)
     calibrated = min(curve.p_value / misfit.calibration_share, 1)
     rows = [

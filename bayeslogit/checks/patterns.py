@@ -12,7 +12,6 @@ from bayeslogit.checks.residuals import Pattern
 from bayeslogit.data import guesses
 from bayeslogit.model.grouping import Grouping
 from bayeslogit.model.model import Model
-from bayeslogit.model.people import once_each
 
 FEW_VALUES = 5
 MOST_PAIRS = 1000
@@ -216,7 +215,7 @@ class Patterns:
                     yield "varies", names, self.cells(groups, codes) if codes.max() < _MOST_VARYING else None
 
     def _mix(self, name: str, groups: Ints) -> Pattern | None:
-        codes, people = self.codes(name), once_each(self.model.people, self.model.rows.courses, groups)
+        codes, people = self.codes(name), self.model.entries
         if self.variance.sum() < 2 * LEAST_VARIANCE or (name in self.discrete and codes.max() > _MOST_SHARES):
             return None
         if name in self.discrete:

@@ -14,7 +14,7 @@ from bayeslogit.arrays import Floats, Ints
 from bayeslogit.checks.calibration import Calibration, binned_errors
 from bayeslogit.errors import BayesLogitError, listed
 from bayeslogit.estimands.splitting import names_in, split
-from bayeslogit.fitting.fit import Fit, once_per_fit
+from bayeslogit.fitting.fit import Fit, once_per_fit, with_merged_rows
 from bayeslogit.fitting.pooling import first_version
 from bayeslogit.model.privacy import MIN_N, Privacy
 from bayeslogit.phrases.labels import value_label
@@ -205,6 +205,7 @@ def _labels(table: pd.DataFrame) -> pd.Series:
 @once_per_fit
 def _overall_counts(fit: Fit, ndraws: int | None, seed: int | None) -> Floats:
     """`headline`, `check` and `report` all ask for these."""
+    fit = with_merged_rows(fit)
     everybody = np.zeros(len(fit.model.data), dtype=np.intp)
     if ndraws is None and len(everybody) * len(fit.draws) > _MOST_FOR_BARS:
         ndraws = min(max(_MOST_FOR_BARS // len(everybody), 100), len(fit.draws))

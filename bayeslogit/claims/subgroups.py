@@ -9,6 +9,7 @@ from bayeslogit.arrays import number_rows
 from bayeslogit.checks.misfit import Finding, finding_for, own_threshold, patterns_of, threshold_finding
 from bayeslogit.checks.remedies import Draft
 from bayeslogit.estimands.population import Population, outside_columns
+from bayeslogit.fitting.fit import with_merged_rows
 from bayeslogit.words import kept_apart
 
 # A claim about subgroups gets one more test, of exactly those, at this level.
@@ -44,8 +45,9 @@ def differing_subgroups(
     An `event` has them tested ``at_threshold`` too. None if they pass. The test is on the fitted rows, which
     can't show a subgroup that only new data has.
     """
-    fit = population.request.fit
-    model, patterns, outside = fit.model, patterns_of(fit), outside_columns(population)
+    fit, outside = population.request.fit, outside_columns(population)
+    fit = fit if outside and population.is_fitted else with_merged_rows(fit)
+    model, patterns = fit.model, patterns_of(fit)
     variable = variable if variable in model.measures else None
     own = [name for name in population.subgroups.columns if name not in outside]
     chosen = [name for name in population.scenarios.columns if name != variable and name in patterns.discrete]

@@ -14,6 +14,7 @@ from bayeslogit.errors import BayesLogitError, listed
 from bayeslogit.estimands.derived import refuse_derived
 from bayeslogit.estimands.splitting import SUBGROUP, names_in, subgroups_of
 from bayeslogit.fitting.fit import Fit
+from bayeslogit.fitting.pooling import without_outcomes_of
 from bayeslogit.model.imputed import Imputed
 from bayeslogit.model.model import Model
 from bayeslogit.model.new_data import read_new_data
@@ -84,6 +85,17 @@ class Population:
     def sizes(self) -> Floats:
         """The people in each subgroup."""
         return np.bincount(self.codes, self.people, len(self.subgroups))
+
+    def safe_beside_counts(self, privacy: Privacy, withheld: Bools) -> "Population":
+        """For a table of counts and model rates, from which the ``withheld`` fitted rows are left out.
+
+        A model's rates add up to about its events. So if those rows are a few people's, whose events would
+        follow by subtraction, the rates come from a refit without their outcomes.
+        """
+        fit = self.request.fit
+        if fit.settings.prior_only or not privacy.too_few(self.model.heads.take(withheld).total):
+            return self
+        return replace(self, request=replace(self.request, fit=without_outcomes_of(fit, withheld)))
 
     @property
     def fitted_codes(self) -> Ints:

@@ -16,7 +16,7 @@ from bayeslogit.estimands.averaging import average
 from bayeslogit.estimands.curves import few_values, lines_of, require_shown
 from bayeslogit.estimands.leavers import require_periods
 from bayeslogit.estimands.population import Population, crossed, gather_population, outside_columns
-from bayeslogit.estimands.raw_rates import raw_counts
+from bayeslogit.estimands.raw_rates import everybody
 from bayeslogit.estimands.splitting import names_in
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.model.new_data import read_new_data
@@ -84,7 +84,7 @@ def find_courses(
         withheld = int(privacy.small_levels(compare).sum()) if privacy.is_discrete(compare) else 0
     theirs = persons if newdata is None else persons_among(model, as_frame(newdata, "newdata"))
     # Two periods are set, so that a column derived from the period is refused.
-    probe = {name: np.unique(persons.periods)[:2].tolist()} if name in model.settable else {}
+    probe = {name: np.sort(pd.unique(persons.periods))[:2].tolist()} if name in model.settable else {}
     population = gather_population(
         request, at | probe, by, newdata, True, weights, theirs.ends()[0] if theirs else None
     )
@@ -100,11 +100,11 @@ def find_courses(
             "with at=, or band the variable in by=."
         )
 
-    everybody = model.heads.within(persons.periods - (start := int(persons.periods.min())))
-    if not len(peopled := np.flatnonzero(privacy.enough(everybody))):
+    in_all = np.bincount(persons.periods - (start := int(persons.periods.min())), model.heads.counts)
+    if not len(peopled := np.flatnonzero(privacy.enough(in_all))):
         raise privacy.refusal("Every period")
     at_risk, hazards = (
-        values[shown, peopled[0] :] for values in _observed(population, lines, privacy, start, len(everybody))
+        values[shown, peopled[0] :] for values in _observed(population, lines, privacy, start, len(in_all))
     )
     reach = [np.flatnonzero(privacy.enough(line)) for line in at_risk if not np.isnan(line).all()]
     length = min([peopled[-1] - peopled[0], *(own[-1] for own in reach if len(own))]) + 1
@@ -136,21 +136,22 @@ def _observed(population: Population, lines: pd.DataFrame, privacy: Privacy, sta
     by_code = [name for name in population.subgroups.columns if name not in names]
     if len(names) + len(by_code) < len(lines.columns) or (by_code and not population.is_fitted):
         return result * np.nan
-    lost = None if persons.dropped_periods is None else persons.dropped_periods - start
-    also = {".period": (persons.periods - start, lost)}
-    keys = lines[names].astype(object)
+    rows, subgroups = everybody(model, names), None
+    assert rows.periods is not None
     if by_code:
         # Each person's rows go with the subgroup of their first.
-        of_person = np.full(persons.codes.max() + 1, -1)
+        assert rows.heads.persons is not None
+        of_person = np.full(rows.heads.persons.max() + 1, -1)
         of_person[persons.codes[population.rows]] = population.codes
-        also[".subgroup"] = of_person[persons.codes], None
-        keys[".subgroup"] = np.arange(len(population.subgroups)).repeat(len(population.scenarios))
-    counts = (
-        raw_counts(model, names, also)
-        .rename(columns={"n": ".n", "rate": ".rate"})[[".n", ".rate"]]
-        .reset_index()
-    )
-    for line, key in enumerate(keys.to_numpy()):
-        own = counts[(counts[keys.columns].astype(object) == key).all(axis=1) & (counts[".period"] < size)]
-        result[:, line, own[".period"]] = own[[".n", ".rate"]].T
+        subgroups = of_person[rows.heads.persons]
+    for line in range(len(lines)):
+        mine = (start <= rows.periods) & (rows.periods < start + size)
+        for name, levels, codes in zip(names, rows.levels, rows.codes, strict=True):
+            mine &= codes == levels.position(lines[name].iloc[line])
+        if subgroups is not None:
+            mine &= subgroups == line // len(population.scenarios)
+        places, weights = rows.periods[mine] - start, rows.weights[mine]
+        result[0, line] = np.bincount(places, rows.heads.counts[mine], size)
+        result[1, line] = np.bincount(places, weights * rows.successes[mine], size)
+        result[1, line] /= np.maximum(np.bincount(places, weights, size), 1e-300)
     return result

@@ -161,6 +161,12 @@ def once_per_fit[**P, T](compute: Callable[Concatenate[Fit, P], T]) -> Callable[
     return remembering
 
 
+@once_per_fit
+def with_merged_rows(fit: Fit) -> Fit:
+    """For tests that need only totals, the same draws on `Model.merged`."""
+    return fit if fit.model.merged is fit.model else replace(fit, model=fit.model.merged)
+
+
 def as_fit(fit: object) -> Fit:
     """The argument, if it is a `Fit`."""
     if not isinstance(fit, Fit):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeslogit.arrays import Floats
+from bayeslogit.arrays import Bools, Floats
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.engines import require_room_for, run_engine
 from bayeslogit.fitting.fit import Fit, once_per_fit
@@ -113,6 +113,17 @@ def refit(
     model = basis.model if kept is None else with_imputations(basis.model, priors, settings, False, kept)
     sample = pooled_sample(model, priors, settings, fit.cores, kept is None, 1 if kept is None else kept)
     return fit.viewing(Fit(model, basis.stated_priors, priors, settings, *sample, fit.cores))
+
+
+def without_outcomes_of(fit: Fit, rows: Bools) -> Fit:
+    """A refit in which some rows' outcomes have no say."""
+    return _without(fit, np.flatnonzero(rows).tobytes())
+
+
+@once_per_fit
+def _without(fit: Fit, rows: bytes) -> Fit:
+    kept = np.bincount(np.frombuffer(rows, dtype=np.intp), minlength=len(fit.model.data)) == 0
+    return refit(fit, fit.generator("withheld", None), kept=kept.astype(float))
 
 
 @once_per_fit

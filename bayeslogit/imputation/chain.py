@@ -62,7 +62,7 @@ def impute(
     for sweep in range(-_BURN_IN, sweeps_for(count) - _BURN_IN):
         current = replace(
             working,
-            design=working.design.with_means_from([frame], working.people, working.rows.courses),
+            design=working.design.with_means_from([frame], working.entries),
             data=frame,
         )
         draw = one_approximate_draw(current, locate(current, priors, rng, kept), rng)

@@ -56,6 +56,7 @@ def locate(
     tick: Callable[[], object] = lambda: None,
 ) -> Modes:
     """The posterior's modes, given all rows, or given the share of each row that is ``kept``."""
+    model = model if np.ndim(kept) else model.merged
     parts, response = model.design.parts, model.response.reweighted(kept)
     likelihood = Likelihood(parts, model.predictors, response, model.family, model.centring(priors))
     return find_modes(likelihood, Parameters(parts, priors, likelihood.resolution()), rng, tick)

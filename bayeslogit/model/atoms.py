@@ -13,7 +13,6 @@ from bayeslogit.errors import BayesLogitError
 from bayeslogit.formula.expressions import Learned, degree_of, evaluate, require_finite
 from bayeslogit.formula.syntax import Node
 from bayeslogit.model.grouping import Grouping
-from bayeslogit.model.people import once_each
 
 _SIGNS = str.maketrans({"+": "P", "-": "M", "*": "MU", "/": "D", "^": "E", "=": "EQ"})
 
@@ -112,15 +111,13 @@ def _parts(column: pd.Series, fitted: pd.Series) -> list[Floats]:
     return [codes == level for level in range(1, len(fitted.cat.categories))]
 
 
-def learn_atom(
-    node: Node, data: pd.DataFrame, learned: Learned, people: Floats, courses: Ints | None
-) -> Atom:
+def learn_atom(node: Node, data: pd.DataFrame, learned: Learned, people: Floats, entries: Floats) -> Atom:
     """Find what kind of atom an expression is in the fitted data, and freeze what it learns.
 
-    ``courses`` has each row's person, if rows are periods.
+    A group's mean counts rows by ``entries``, and all else by ``people``.
     """
     if node.is_call("group_mean"):
-        return _group_mean(node, data, learned, people, courses)
+        return _group_mean(node, data, learned, entries)
     if _inner(node).kind != "name":
         values = np.asarray(evaluate(node, data, learned, people))
         if values.ndim == 2:
@@ -141,9 +138,7 @@ def atom_of_levels(node: Node, kind: Kind, column: pd.Series) -> Atom:
     return Atom(node, kind, tuple(levels.labels), levels)
 
 
-def _group_mean(
-    node: Node, data: pd.DataFrame, learned: Learned, people: Floats, courses: Ints | None
-) -> Atom:
+def _group_mean(node: Node, data: pd.DataFrame, learned: Learned, people: Floats) -> Atom:
     column, groups = data[node.children[0].value], Grouping.of(data, node.children[1].names())
     suffixes: tuple[str, ...] = ("",)
     if isinstance(column.dtype, pd.CategoricalDtype):
@@ -151,7 +146,7 @@ def _group_mean(
     if not suffixes:
         raise BayesLogitError(f"{column.name!r} is constant, so {node} is too. Remove it.")
     if str(node) not in learned:
-        people = once_each(people, courses, codes := groups.codes(data))
+        codes = groups.codes(data)
         # The last row, for new groups and empty ones, is the mean over everybody.
         sizes = np.bincount(codes, people, len(groups) + 1)[:, None]
         totals = np.column_stack(

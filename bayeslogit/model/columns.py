@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from bayeslogit.arrays import Floats, Ints
+from bayeslogit.arrays import Floats
 from bayeslogit.formula.expressions import Learned
 from bayeslogit.formula.syntax import Node
 from bayeslogit.model.atoms import Atom, brms_name, learn_atom
@@ -29,7 +29,7 @@ class Workshop:
     data: pd.DataFrame
     people: Floats
     learned: Learned
-    courses: Ints | None
+    entries: Floats
     atoms: list[Atom] = field(default_factory=list)
     taken: list[str] = field(default_factory=list)
     _numbers: dict[Node, int] = field(default_factory=dict)
@@ -44,7 +44,7 @@ class Workshop:
         """The number of a plain expression's atom, which is learnt if it is new."""
         if node in self._numbers:
             return self._numbers[node]
-        return self.add(learn_atom(node, self.data, self.learned, self.people, self.courses))
+        return self.add(learn_atom(node, self.data, self.learned, self.people, self.entries))
 
     def claim(self, name: str) -> str:
         """A coefficient's name, changed if it would repeat another."""

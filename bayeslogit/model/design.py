@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit import limits
-from bayeslogit.arrays import Floats, Ints
+from bayeslogit.arrays import Floats
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.formula.expressions import Learned, evaluate, require_finite
 from bayeslogit.formula.formula import Formula
@@ -129,16 +129,14 @@ class Design:
                 atoms[index], learned[str(atom.node)] = with_own_mix(atom, learned, fitted, cohort, people)
         return replace(self, atoms=tuple(atoms), learned=learned)
 
-    def with_means_from(
-        self, frames: Iterable[pd.DataFrame], people: Floats, courses: Ints | None
-    ) -> "Design":
+    def with_means_from(self, frames: Iterable[pd.DataFrame], entries: Floats) -> "Design":
         """The design with each ``group_mean()`` learnt afresh, and averaged over versions of the data."""
         nodes = [atom.node for atom in self.atoms if atom.grouping]
         found: list[Learned] = []
         for frame in frames if nodes else ():
             found.append({})
             for node in nodes:
-                learn_atom(node, frame, found[-1], people, courses)
+                learn_atom(node, frame, found[-1], entries, entries)
         means = {str(node): np.mean([one[str(node)] for one in found], axis=0).tolist() for node in nodes}
         return replace(self, learned={**self.learned, **means}) if nodes else self
 
@@ -175,10 +173,11 @@ def build_design(
     thresholds: int,
     learned: Learned | None = None,
     layouts: Sequence[Sequence[Product]] | None = None,
-    courses: Ints | None = None,
+    entries: Floats | None = None,
 ) -> Design:
     """Freeze a design on cleaned data. A saved fit brings its own ``learned`` and ``layouts``."""
-    workshop = Workshop(data, read_people(formula, data), dict(learned or {}), courses)
+    people = read_people(formula, data)
+    workshop = Workshop(data, people, dict(learned or {}), people if entries is None else entries)
     if not workshop.people.any():
         raise BayesLogitError("Every row has zero trials or zero weight, so there is nothing to fit.")
     sides = [(formula.terms, formula.intercept), *((g.terms, g.intercept) for g in formula.groups)]

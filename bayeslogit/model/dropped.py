@@ -42,11 +42,6 @@ class RowsUsed:
         """How many rows were dropped."""
         return int((~self.kept).sum())
 
-    @property
-    def courses(self) -> Ints | None:
-        """Each row's person, if rows are people's periods."""
-        return self.persons.codes if self.persons and self.persons.clock else None
-
     def align(self, values: Any, argument: str) -> pd.Series:
         """A column from outside the model, matched by position, without the dropped rows."""
         column = as_series(values, argument)

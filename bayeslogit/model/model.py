@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from bayeslogit.arrays import Bools, Floats, Ints
-from bayeslogit.data.frames import as_frame, codes_or_numbers
+from bayeslogit.arrays import Bools, Floats, Ints, number_rows
+from bayeslogit.data.frames import as_frame, codes_or_numbers, named_columns
 from bayeslogit.data.guesses import are_row_numbers
 from bayeslogit.data.levels import Levels
 from bayeslogit.errors import BayesLogitError, did_you_mean, listed
@@ -28,10 +28,21 @@ from bayeslogit.model.linear import Predictors
 from bayeslogit.model.new_data import read_new_data
 from bayeslogit.model.people import Heads, read_people, read_response, read_trials, read_weights
 from bayeslogit.model.persons import Clock
-from bayeslogit.model.rows import Reading, read_data
+from bayeslogit.model.rows import Reading, entries_in, read_data
 from bayeslogit.priors.matching import Assignment, Target, assign_priors
 from bayeslogit.priors.stated import CLASSES
 from bayeslogit.work import one_blas_thread
+
+# Below this many rows, merging saves nothing that matters.
+_WORTH_MERGING = 100_000
+
+
+class Repeats(NamedTuple):
+    """How many alike periods each row of a merged model stands for, and how many of those are `entries`."""
+
+    rows: Floats
+    entries: Floats
+    clock: Clock
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +57,7 @@ class Model:
     outcome: Outcome
     data: pd.DataFrame
     rows: RowsUsed
+    repeats: Repeats | None = None
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         # Leaves the cached arrays out of a pickle.
@@ -90,14 +102,14 @@ class Model:
         if (imputed := self.rows.imputed) is None:
             return self
         data = imputed.into(self.data, version)
-        design = self.design.with_means_from([data], self.people, self.rows.courses)
+        design = self.design.with_means_from([data], self.entries)
         return replace(self, design=design, data=data, rows=replace(self.rows, imputed=None))
 
     def with_imputed(self, imputed: Imputed) -> "Model":
         """The model with these versions of its missing values."""
         versions = (imputed.into(self.data, version) for version in range(imputed.count))
         design, rows = (
-            self.design.with_means_from(versions, self.people, self.rows.courses),
+            self.design.with_means_from(versions, self.entries),
             replace(self.rows, imputed=imputed),
         )
         return replace(self, design=design, data=imputed.into(self.data, 0), rows=rows)
@@ -120,7 +132,34 @@ class Model:
     @property
     def clock(self) -> Clock | None:
         """What counts the periods, if rows are people's periods at risk."""
-        return self.rows.persons.clock if self.rows.persons else None
+        source = self.repeats or self.rows.persons
+        return source.clock if source else None
+
+    @cached_property
+    def entries(self) -> Floats:
+        """The weights for a group's mix of people."""
+        return (
+            self.repeats.entries if self.repeats else entries_in(self.formula, self.data, self.rows.persons)
+        )
+
+    @cached_property
+    def merged(self) -> "Model":
+        """For long histories, the model with alike periods in one row. Its likelihood is the same."""
+        if (
+            not self.clock
+            or self.repeats
+            or self.formula.counts
+            or self.rows.imputed
+            or len(self.data) < _WORTH_MERGING
+        ):
+            return self
+        numbers, first = number_rows(named_columns(self.data).values(), len(self.data))
+        if len(first) > len(numbers) / 2:
+            return self
+        repeats = Repeats(np.bincount(numbers).astype(float), np.bincount(numbers, self.entries), self.clock)
+        kept = np.bincount(np.flatnonzero(self.rows.kept)[first], minlength=len(self.rows.kept)) > 0
+        rows = replace(self.rows, kept=kept, persons=None)
+        return replace(self, data=self.data.iloc[first], rows=rows, repeats=repeats)
 
     @property
     def anonymous_index(self) -> pd.Index:
@@ -232,12 +271,13 @@ class Model:
     @cached_property
     def response(self) -> Response:
         """The outcomes of the fitted rows."""
-        return read_response(self.formula, self.outcome, self.data)
+        response = read_response(self.formula, self.outcome, self.data)
+        return response.reweighted(self.repeats.rows) if self.repeats else response
 
     @cached_property
     def people(self) -> Floats:
         """How much each fitted row counts for in an average. It doesn't need the outcome."""
-        return read_people(self.formula, self.data)
+        return self.repeats.rows if self.repeats else read_people(self.formula, self.data)
 
     @property
     def clusters(self) -> list[Ints]:
@@ -256,6 +296,8 @@ class Model:
     def heads(self) -> Heads:
         """Who the fitted rows are."""
         formula, persons = self.formula, self.rows.persons
+        if self.repeats:
+            return Heads(self.repeats.rows)
         trials, weights = read_trials(formula, self.data), read_weights(formula, self.data)
         return Heads.of(formula, trials, weights, persons.codes if persons else None)
 
@@ -263,7 +305,8 @@ class Model:
     def targets(self) -> list[Target]:
         """What needs a prior, as tables list it."""
         with one_blas_thread():
-            scales = DefaultScales(self.design, self.data, self.predictors.matrix, self.people)
+            few = self.merged
+            scales = DefaultScales(self.design, few.data, few.predictors.matrix, few.people)
         targets = [target for part in self.design.parts for target in part.targets(scales)]
         return sorted(targets, key=lambda target: list(CLASSES).index(target.class_))
 
@@ -296,10 +339,13 @@ def build_model(
     clean, outcome, rows = read_data(parsed, frame, chosen, success, with_outcome, how)
     if with_outcome:
         read_response(parsed, outcome, clean)
-    design = build_design(parsed, clean, chosen.thresholds(outcome), courses=(like or rows).courses)
+    rows = replace(rows, persons=like.persons) if like else rows
+    design = build_design(
+        parsed, clean, chosen.thresholds(outcome), entries=entries_in(parsed, clean, rows.persons)
+    )
     model = Model(design, chosen, outcome, clean, rows)
     with one_blas_thread():
-        refuse_redundant_columns(model.design, model.predictors.matrix)
+        refuse_redundant_columns(model.design, model.merged.predictors.matrix)
     _refuse_the_duration(model)
     return model
 

@@ -27,8 +27,8 @@ class Heads:
 
     @classmethod
     def of(cls, formula: Formula, trials: Floats, weights: Floats, persons: Ints | None) -> "Heads":
-        """A survey's row is one person, and so are all the trials of a row whose person is known."""
-        counts = np.sign(weights) if formula.is_survey else weights
+        """A row whose weight is no count is one person, and so are all the trials of a known person's row."""
+        counts = np.sign(weights) if formula.is_survey or (weights % 1).any() else weights
         return cls(counts * (trials if persons is None else np.sign(trials)), persons, formula.is_survey)
 
     def take(self, rows: Ints | Bools) -> "Heads":
@@ -95,7 +95,7 @@ class Heads:
 
 
 def once_each(people: Floats, persons: Ints | None, codes: Ints) -> Floats:
-    """Weights in which a person counts once in each cell. Stayers have more periods than leavers."""
+    """Weights in which a person counts once in each cell."""
     if persons is None:
         return people
     return people * np.bincount(number_rows([persons, codes], len(codes))[1], minlength=len(codes))

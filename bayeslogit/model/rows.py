@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayeslogit.arrays import Bools
+from bayeslogit.arrays import Bools, Floats, number_rows
 from bayeslogit.data import cleaning, guesses
 from bayeslogit.data.frames import codes_or_numbers, take_column
 from bayeslogit.data.levels import Levels
@@ -18,7 +18,7 @@ from bayeslogit.formula.formula import Formula
 from bayeslogit.model.dropped import RowsUsed, dropped_rows, incomplete_rows
 from bayeslogit.model.imputed import Imputed
 from bayeslogit.model.new_data import require_finite_column
-from bayeslogit.model.people import read_trials
+from bayeslogit.model.people import once_each, read_people, read_trials
 from bayeslogit.model.persons import Persons, find_persons, require_persons
 from bayeslogit.words import counted
 
@@ -194,3 +194,12 @@ def _check_predictors(
                 f"The group {name!r} looks continuous ({listed(values, 3)}). A group is an id or a name. "
                 f"For a slope, write + {name}; if these really are ids, make the column categorical."
             )
+
+
+def entries_in(formula: Formula, data: pd.DataFrame, persons: Persons | None) -> Floats:
+    """Each row's people. Stayers have more periods than leavers, so only the first in each group counts."""
+    people = read_people(formula, data)
+    if not (persons and persons.clock):
+        return people
+    groups = [data[name] for name, roles in _roles(formula).items() if "group" in roles]
+    return once_each(people, persons.codes, number_rows(groups, len(data))[0])

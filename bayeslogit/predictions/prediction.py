@@ -238,6 +238,8 @@ class Prediction:
     @cached_property
     def weights(self) -> Floats:
         """New data without the weights counts each row once. A blank row counts for nothing."""
+        if self.model.repeats:
+            return self.model.repeats.rows
         return weights_in(self.model, self.given) * ~self.rows.blank
 
     @cached_property

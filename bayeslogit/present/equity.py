@@ -259,8 +259,12 @@ def _adjusted(
             rates, [str(privacy.refusal("This setting"))] * len(notes), "", fit_caveats(fit.model)
         )
 
+    unshown = fit.model.known(variable) & ~fit.model.data[variable].isin(modelled.index[rows]).to_numpy()
+
     def gaps_and_rates(one: Fit) -> Floats:
-        chances = average(population.under(one))[0]
+        chances = average(
+            population.safe_beside_counts(privacy, unshown) if one is fit else population.under(one)
+        )[0]
         chances = chances if wanted else 1 - chances
         return np.vstack([chances - chances[rows == base], chances])
 

@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 class GroupRates(Result):
     """From the highest pooled rate down: ``n``, ``events``, ``raw``, ``pooled`` with ``.lower`` and
     ``.upper``, ``rank`` (1 is highest) with its interval, and ``p_above``, the chance of being above
-    the ``overall`` rate of the groups shown. A group whose rate the model can't give comes last, blank, with
+    the overall rate. A group whose rate the model can't give comes last, blank, with
     the reason in ``note``.
     """
 
@@ -111,9 +111,9 @@ def group_rates(
     sizes, flaw = population.sizes, require_sound(population.request, force, observed_rates=True)
     if not len(shown := np.flatnonzero(~population.withheld(privacy)[:, 0])):
         raise BayesLogitError(f"Every group has fewer than min_n={min_n} people, so all are withheld.")
-    rates = average(population)[:, 0]
-    # With the withheld groups in it, the overall rate would give theirs away.
-    overall = sizes[shown] @ rates[shown] / sizes[shown].sum()
+    codes = population.fitted_codes
+    rates = average(population.safe_beside_counts(privacy, (codes >= 0) & ~np.isin(codes, shown)))[:, 0]
+    overall = sizes @ rates / sizes.sum()
     index = pd.Index(grouping.values, name=grouping.name)[grouping.codes(population.subgroups)]
     observed = _observed(model, grouping)
     everyone, hidden = observed.loc[index[shown]], int((~privacy.enough(observed["n"])).sum())
@@ -172,7 +172,7 @@ def group_rates(
     text = (
         f"Allowing for chance, the rate of {event} runs from {low} to "
         f"{high} by {unit}, around {middle} "
-        f"{'over the groups shown' if len(rates) > len(ranks) + len(refused) else 'overall'}. Of "
+        f"overall. Of "
         f"{len(table):,} groups, {counts[0]} and {counts[1]}. The highest, {table.index[0]}, could rank "
         f"anywhere from {top['rank.lower']:.0f} to {top['rank.upper']:.0f} ({level_name(width)} interval)."
     )

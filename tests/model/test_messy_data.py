@@ -137,14 +137,13 @@ def test_new_data_is_checked(fit):
     grid = {"performance": [4, 4.0, "4"], "customer_rate": 3}
     assert bl.fitted(fit, grid)["Estimate"].round(12).nunique() == 1
     for change, message in [
-        ({"customer_rate": np.nan}, "'customer_rate' is missing"),
         ({"customer_rate": np.inf}, "infinite"),
         ({"performance": [5]}, "no level 5"),
     ]:
         with pytest.raises(bl.BayesLogitError, match=message):
             bl.fitted(fit, grid | change)
     with pytest.warns(
-        bl.BayesLogitWarning, match="customer_rate reaches 9, outside the observed range of 1 to 5"
+        bl.BayesLogitWarning, match="customer_rate reaches 9, outside the observed range\\."
     ) as caught:
         bl.add_epred_draws(grid | {"customer_rate": 9}, fit)
     assert len(caught) == 1

@@ -156,7 +156,11 @@ def test_the_chart_is_within_a_tenth_of_a_point_of_the_exact_average(mixed, form
     ax = bl.plot_probability(fit, "x", compare="h")
     x, drawn = ax.lines[1].get_data()
     exact = bl.mean_qi(bl.average_epred_draws(fit, at={"h": "v", "x": x}), ".epred")
-    assert (x[0], x[-1]) == ax.get_xlim() == (mixed.x.min(), mixed.x.max())
+    assert (
+        (x[0], x[-1])
+        == ax.get_xlim()
+        == tuple(np.sort(mixed.x.repeat(mixed.w if "weights" in formula else 1))[[4, -5]])
+    )
     assert np.abs(drawn - exact[".epred"]).max() < 0.001
     assert ax.collections[1].get_paths()[0].vertices[:, 1].max() == pytest.approx(
         exact[".upper"].max(), abs=0.001
@@ -167,7 +171,8 @@ def test_the_chart_uses_business_units_and_a_ramp(people):
     data = people.assign(rate_s=bl.scale(people["customer_rate"]))
     fit = bl.brm("promoted ~ rate_s + factor(performance)", data, seed=1)
     ax = bl.plot_probability(fit, "rate_s", compare="performance", x_units=people["customer_rate"])
-    assert ax.get_xlim() == pytest.approx((1, 5)) and ax.yaxis.get_major_formatter()(0.25, 0) == "25%"
+    assert ax.get_xlim() == pytest.approx(np.sort(people["customer_rate"])[[4, -5]])
+    assert ax.yaxis.get_major_formatter()(0.25, 0) == "25%"
     assert (np.diff([sum(to_rgb(line.get_color())) for line in ax.lines]) < 0).all()
     with pytest.raises(bl.BayesLogitError, match="not the raw column"):
         bl.plot_probability(fit, "rate_s", x_units=people["sales"])

@@ -39,13 +39,11 @@ def test_the_page_stands_alone_and_labels_stay_text(odd, tmp_path):
 def test_small_levels_are_withheld(odd):
     html = bl.report(odd, "f", ODD["a"], ODD["b"]).html
     assert "Tiny" not in html + "".join(chart_of(html).itertext()) and "withheld" in html
-    for arguments in [
-        ("f", "Tiny team", ODD["b"], {}),
-        ("x", 1, 0, {"by": "f"}),
-        ("x", 1, 0, {"swings": True}),
-    ]:
-        with pytest.raises(bl.BayesLogitError, match="min_n"):
-            bl.report(odd, *arguments[:3], **arguments[3])
+    with pytest.raises(bl.BayesLogitError, match="min_n"):
+        bl.report(odd, "f", "Tiny team", ODD["b"])
+    for arguments in [{"by": "f"}, {"swings": True}]:
+        html = bl.report(odd, "x", 1, 0, **arguments).html
+        assert "Tiny" not in html + "".join(chart_of(html).itertext())
 
 
 def test_a_failed_check_stands_at_the_top(mixed):

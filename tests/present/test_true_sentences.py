@@ -48,7 +48,7 @@ def test_a_crossing_under_log(deals, chance):
 
 
 def test_the_line_is_the_models_at_every_person(deals):
-    ax = bl.plot_probability(deals, "deal")
+    ax = bl.plot_probability(deals, "deal", min_n=1)
     assert np.interp(deals.data["deal"], *ax.lines[0].get_data()) == pytest.approx(
         bl.fitted(deals)["Estimate"].to_numpy(), abs=0.001
     )
@@ -68,7 +68,7 @@ def test_a_line_fades_where_four_people_are():
     rng = np.random.default_rng(0)
     tenure = np.r_[rng.uniform(0, 10, 400), 31, 34, 36, 40]
     ax = bl.plot_probability(
-        bl.brm("y ~ tenure", {"tenure": tenure, "y": flip(rng, 0.15 * tenure - 2)}, seed=1), "tenure"
+        bl.brm("y ~ tenure", {"tenure": tenure, "y": flip(rng, 0.15 * tenure - 2)}, seed=1), "tenure", min_n=1
     )
     solid = (
         ax.transData.inverted()
