@@ -31,6 +31,7 @@ studies: $(VENV)/installed
 	$(BIN)/python -m benchmarks.check_rates
 	$(BIN)/python -m benchmarks.claims
 	$(BIN)/python -m benchmarks.ratings
+	$(BIN)/python -m benchmarks.records
 	$(BIN)/python -m benchmarks.refusals
 	$(BIN)/python -m benchmarks.spans
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from bayeslogit.inference.ladder import locate, sample_posterior
 from bayeslogit.inference.run import Job
-from bayeslogit.model.model import build_model
+from bayeslogit.model.building import build_model
 from bayeslogit.priors.matching import assign_priors
 from bayeslogit.work import progress, workers
 

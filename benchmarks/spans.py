@@ -13,7 +13,7 @@ import numpy as np
 import patsy
 
 import bayeslogit as bl
-from bayeslogit.model.model import build_model
+from bayeslogit.model.building import build_model
 
 FACTORS = [set(names) for size in range(5) for names in itertools.combinations("fghk", size)]
 DATA = bl.expand_grid(copy=range(5), f=list("abc"), g=list("ab"), h=list("abc"), k=list("ab"))

@@ -18,6 +18,10 @@ MODELS = {
     "slopes and nesting": ("y ~ x + h + group_mean(x, g) + (1 + h | g) + (1 | g:f)", bl.bernoulli()),
     "no centring": ("y ~ 0 + Intercept + bs(x, df = 3) + h", bl.bernoulli("cloglog")),
     "smooths": ("s | trials(w) ~ h + s(x, by = h, k = 5) + (1 | g)", bl.binomial()),
+    "survey weights": ("y | survey_weights(z) ~ s(x, k = 5) + h + (1 | g)", bl.bernoulli()),
+    "imputed": ("y ~ x * h + f", bl.bernoulli()),
+    "an imputed event from a survey": ("r | survey_weights(z) ~ x + h", bl.cumulative()),
+    "periods": ("y ~ x + h + period", bl.bernoulli("cloglog")),
     "an event": ("r ~ s(x) + h + mo(k) + (1 | g)", bl.cumulative("cloglog")),
 }
 
@@ -25,8 +29,17 @@ MODELS = {
 @pytest.mark.parametrize("name", MODELS)
 def test_each_result_has_a_table_a_sentence_and_a_plot(mixed, name):
     (formula, family), data = MODELS[name], mixed.copy()
-    fit = bl.brm(formula, data, family, seed=1, iter=1000, refresh=0)
-    fit = bl.event(fit, at_least=2) if name == "an event" else fit
+    if "imputed" in name:
+        data = data.assign(x=data.x.mask(data.index % 7 == 0), h=data.h.mask(data.index % 11 == 0))
+    elif name == "weights":
+        data = (
+            data.assign(x=data.x.round(), g=data.g % 3).groupby(list("yxhkfg")).size().reset_index(name="w")
+        )
+    elif name == "periods":
+        data = bl.person_periods(data, "k", "y")
+    given, missing = data.copy(), "impute" if "imputed" in name else "drop"
+    fit = bl.brm(formula, data, family, missing=missing, imputations=3, seed=1, iter=1000, refresh=0)
+    fit = bl.event(fit, at_least=2) if "event" in name else fit
     bl.pp_check(fit).plot()  # lets pyplot pick its backend
     before = (
         dict(matplotlib.rcParams),
@@ -36,7 +49,7 @@ def test_each_result_has_a_table_a_sentence_and_a_plot(mixed, name):
     )
     results = [
         fit.diagnostics,
-        bl.prior_predictive(formula, data, family=family),
+        bl.prior_predictive(formula, data.dropna(), family=family),
         bl.pp_check(fit, "stat"),
         bl.pp_check(fit, "bars_grouped", group=data["g"]),
         bl.pp_check(fit, "error_binned"),
@@ -51,7 +64,8 @@ def test_each_result_has_a_table_a_sentence_and_a_plot(mixed, name):
         bl.headline(fit, "x", 1, 0, by="h"),
         bl.factor_swings(fit),
         bl.impact_ratio(fit, "h", favourable=True),
-        bl.predict_count(fit, data, by="f"),
+        bl.predict_count(fit, data, by="f", force=True, periods=2 if name == "periods" else None),
+        *([bl.retention(fit, "h", force=True)] if name == "periods" else []),
         bl.crossover(fit, "x"),
         bl.classification(fit),
         bl.report(fit, "h", "v", "u", x="x"),
@@ -68,7 +82,7 @@ def test_each_result_has_a_table_a_sentence_and_a_plot(mixed, name):
         random.getstate(),
         np.random.get_state()[1].tolist(),
     )
-    pd.testing.assert_frame_equal(data, mixed)
+    pd.testing.assert_frame_equal(data, given)
 
 
 ON_ORDERED = {

@@ -14,9 +14,10 @@ from bayeslogit.checks.prior_baseline import piles_up
 from bayeslogit.families.binomial import BERNOULLI
 from bayeslogit.families.family import Family
 from bayeslogit.inference.prior_draws import draw_from_priors
+from bayeslogit.model.building import build_model
 from bayeslogit.model.events import events_of, threshold_of, yes_no_draws, yes_no_model
 from bayeslogit.model.linear import GroupRows, Predictors, linear_predictor
-from bayeslogit.model.model import Model, build_model
+from bayeslogit.model.model import Model
 from bayeslogit.model.parts.part import Draws
 from bayeslogit.phrases.contrasts import describe_coefficients
 from bayeslogit.phrases.labels import group_label

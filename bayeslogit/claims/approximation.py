@@ -11,6 +11,7 @@ from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.inference.ladder import approximate_draws, locate
 from bayeslogit.inference.propriety import require_a_posterior
+from bayeslogit.model.building import on_the_same_rows
 from bayeslogit.model.model import Model
 from bayeslogit.priors.matching import Target, assign_priors, matches
 from bayeslogit.priors.stated import Prior
@@ -27,7 +28,7 @@ def extended(fit: Fit, formula: str, alone: bool, outside: Mapping[str, Any] | N
     """
     old = (fit if alone else fit.basis).model
     try:
-        model = old.on_the_same_rows(formula, old.family, old.outcome, outside)
+        model = on_the_same_rows(old, formula, old.family, old.outcome, outside)
     except BayesLogitError:
         return None
     added = len(model.design.matrix_columns) - len(old.design.matrix_columns)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from bayeslogit.datasets.workforce import simulated_workforce
 
-__all__ = ["churn", "coffee", "salespeople", "simulated_workforce"]
+__all__ = ["churn", "coffee", "job_retention", "salespeople", "simulated_workforce"]
 
 
 def salespeople() -> pd.DataFrame:
@@ -19,6 +19,15 @@ def salespeople() -> pd.DataFrame:
     (351, 4)
     """
     return _read("salespeople")
+
+
+def job_retention() -> pd.DataFrame:
+    """3,770 fictional employees, followed for a year: the last ``month`` seen, and whether they ``left``.
+
+    ``gender``, ``field``, ``level``, ``sentiment`` and ``intention`` to leave (both 1 to 10) are from the
+    start. From the same book and package as `salespeople`.
+    """
+    return _read("job_retention")
 
 
 def churn() -> pd.DataFrame:

@@ -16,7 +16,8 @@ from bayeslogit.fitting.pooling import pooled_sample, with_imputations
 from bayeslogit.fitting.settings import Settings, check_settings
 from bayeslogit.fitting.storage import reusable, save
 from bayeslogit.inference.bambi_bridge import build_bridge
-from bayeslogit.model.model import Model, build_model
+from bayeslogit.model.building import build_model
+from bayeslogit.model.model import Model
 from bayeslogit.model.rows import Reading
 from bayeslogit.priors.matching import assign_priors, prior_table
 from bayeslogit.priors.stated import Prior, Priors, as_priors

@@ -17,11 +17,12 @@ from bayeslogit.fitting.printout import estimate_columns
 from bayeslogit.inference.likelihood import Likelihood
 from bayeslogit.inference.newton import find_mode
 from bayeslogit.inference.parameters import Parameters
+from bayeslogit.model.building import build_model
 from bayeslogit.model.centring import Centring
 from bayeslogit.model.columns import Column
 from bayeslogit.model.identifiability import collinear_columns, separating_columns
 from bayeslogit.model.linear import Predictors
-from bayeslogit.model.model import Model, build_model
+from bayeslogit.model.model import Model
 from bayeslogit.model.parts.fixed import Fixed
 from bayeslogit.model.rows import Reading
 from bayeslogit.priors.distributions import Distribution

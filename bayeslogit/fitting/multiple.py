@@ -18,8 +18,9 @@ from bayeslogit.families.family import Family
 from bayeslogit.fitting.brm import fit_or_reuse
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.fitting.settings import check_settings
+from bayeslogit.model.building import build_model
 from bayeslogit.model.imputed import Imputed
-from bayeslogit.model.model import Model, build_model
+from bayeslogit.model.model import Model
 from bayeslogit.model.people import read_response
 from bayeslogit.model.rows import Reading, read_data
 from bayeslogit.priors.stated import Priors

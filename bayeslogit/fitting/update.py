@@ -16,7 +16,8 @@ from bayeslogit.fitting.fit import Fit, as_fit, seen_as
 from bayeslogit.fitting.multiple import model_of_several
 from bayeslogit.fitting.settings import Changes, check_settings
 from bayeslogit.formula.formula import parse_formula, updated_formula
-from bayeslogit.model.model import Model, build_model
+from bayeslogit.model.building import build_model, on_the_same_rows
+from bayeslogit.model.model import Model
 from bayeslogit.model.rows import Reading
 from bayeslogit.priors.matching import carried_over
 from bayeslogit.priors.stated import Priors, as_priors
@@ -90,7 +91,7 @@ def _changed(
         elif isinstance(outcome, Event):
             success = outcome
     if newdata is None:
-        return old.on_the_same_rows(text, family, success)
+        return on_the_same_rows(old, text, family, success)
     if isinstance(newdata, list | tuple):
         model = model_of_several(text, newdata, family, success, how.person)
     else:

@@ -19,6 +19,7 @@ from bayeslogit.formula.syntax import parse
 from bayeslogit.imputation.covariates import Covariate
 from bayeslogit.imputation.splits import choose
 from bayeslogit.inference.ladder import locate, one_approximate_draw
+from bayeslogit.model.building import on_the_same_rows
 from bayeslogit.model.imputed import Imputed
 from bayeslogit.model.linear import linear_predictor
 from bayeslogit.model.model import Model
@@ -80,7 +81,7 @@ def _without_survey_weights(model: Model) -> Model:
     logs = np.log(np.where(weights > 0, weights, 1))
     text = f"{quote_name(model.outcome.name)} ~ {parse(model.formula.text).children[1]}"
     text += f" + {name}" * bool(logs.std() > 1e-9 and not _is_explained(model, logs))
-    return model.on_the_same_rows(text, model.family, model.outcome, {name: logs})
+    return on_the_same_rows(model, text, model.family, model.outcome, {name: logs})
 
 
 def _is_explained(model: Model, values: Floats) -> bool:

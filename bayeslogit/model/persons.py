@@ -113,13 +113,13 @@ def _guessed(frame: pd.DataFrame, outcome: Floats | None) -> Persons | None:
     if outcome is None:
         return None
     is_ours = MADE_OF_PERIODS in frame.attrs and len(find_column(frame, PERIOD)) == 1
-    for candidate in _candidates(frame, is_ours):
+    for candidate in _candidates(frame, is_ours, bool((outcome == 1).any())):
         if found := _with_periods(candidate, frame, outcome, strict=not is_ours):
             return found
     return None
 
 
-def _candidates(frame: pd.DataFrame, is_ours: bool) -> Iterator[Persons]:
+def _candidates(frame: pd.DataFrame, is_ours: bool, has_events: bool) -> Iterator[Persons]:
     labels = None if frame.index.is_unique else frame.index.factorize(use_na_sentinel=False)[0]
     if labels is not None:
         yield Persons(labels, "the repeated index labels")
@@ -133,7 +133,8 @@ def _candidates(frame: pd.DataFrame, is_ours: bool) -> Iterator[Persons]:
         goes_on &= np.diff(labels) == 0
     if is_ours and find_column(frame, duration := frame.attrs[MADE_OF_PERIODS]["duration"]):
         goes_on &= np.diff(pd.factorize(take_column(frame, duration))[0]) == 0
-    if goes_on.sum() > len(frame) / 4:
+    # Runs alone prove little, unless events then end them.
+    if (is_ours or has_events) and goes_on.sum() > len(frame) / 4:
         yield Persons(np.append(0, np.cumsum(~goes_on)), f"the runs of {PERIOD}")
 
 

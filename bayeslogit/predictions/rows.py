@@ -123,9 +123,11 @@ def persons_among(model: Model, given: pd.DataFrame) -> Persons | None:
     """Which rows of new data are one person's, as far as it shows."""
     if given is model.data or not (persons := model.rows.persons):
         return model.rows.persons
-    if persons.column and (find_column(given, persons.column) or persons.column in given.index.names):
-        return find_persons(given, persons.column, (), np.zeros(len(given)) if persons.clock else None, True)
-    return find_persons(given, None, (), np.zeros(len(given))) if persons.clock else None
+    is_named = persons.column and (find_column(given, persons.column) or persons.column in given.index.names)
+    outcome = np.full(len(given), np.nan) if persons.clock else None
+    if persons.clock and find_column(given, model.outcome.name):
+        outcome = model.yes_no().successes(take_column(given, model.outcome.name, "newdata"))
+    return find_persons(given, persons.column if is_named else None, (), outcome, lenient=True)
 
 
 def outside_range(model: Model, frame: pd.DataFrame) -> list[str]:

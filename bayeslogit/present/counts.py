@@ -2,28 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from bayeslogit import limits
-from bayeslogit.arguments import proportion, whole_number
+from bayeslogit.arguments import proportion
 from bayeslogit.arrays import Floats, Ints, mean_and_interval
-from bayeslogit.claims.gate import Doubt, Number, doubts_about, require_sound
+from bayeslogit.claims.gate import Doubt, Number, doubts_about, refuse_any, require_sound
 from bayeslogit.claims.subgroups import differing_subgroups
 from bayeslogit.data.frames import as_frame, named_columns
-from bayeslogit.errors import BayesLogitError
-from bayeslogit.estimands.leavers import Cohort, changing_columns, require_periods, simulate_leavers
 from bayeslogit.estimands.population import gather_population, outside_columns
-from bayeslogit.estimands.splitting import names_in, split
+from bayeslogit.estimands.splitting import names_in
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.model.privacy import MIN_N, Privacy
 from bayeslogit.phrases.labels import group_label, length_of, variable_label, whom
 from bayeslogit.predictions.prediction import Options, Prediction, Request
 from bayeslogit.present.caveats import fit_caveats
+from bayeslogit.present.forecasts import Forecast, shown_groups
 from bayeslogit.present.wording import (
     INTERVAL,
     Wording,
@@ -34,7 +32,7 @@ from bayeslogit.present.wording import (
     sentence,
 )
 from bayeslogit.results import Result
-from bayeslogit.words import capitalised, joined, level_name, percent
+from bayeslogit.words import capitalised, joined, level_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -106,8 +104,8 @@ def predict_count(
     named = names_in(by, len(model.data if newdata is None else as_frame(newdata, "newdata")), model)
     prediction = request.on(newdata, as_cohort=True, needed=named)
     prediction.rows.require_some()
-    forecast = _Forecast.of(prediction, periods)
-    groups, codes, withheld = _shown_groups(prediction, forecast, by, named, privacy)
+    forecast = Forecast.of(prediction, periods)
+    groups, codes, withheld = shown_groups(prediction, forecast, by, named, privacy)
     if forecast.cohort and model.clock and period is None:
         period = f"in the next {length_of(model.clock, forecast.periods)}"
     words = Wording(model, outcome, who, labels_by_column(labels, named_columns(groups)), period)
@@ -119,6 +117,8 @@ def predict_count(
     doubts, outside = _doubts(prediction, forecast, by, codes, names, everything)
     if total_doubt := doubts.pop(len(groups), None):
         flaw += total_doubt.raise_unless(force)
+    elif len(doubts) == len(groups):
+        flaw += refuse_any(doubts, force)
     summary = mean_and_interval(draws, width)
     summary[[] if force else list(doubts)] = np.nan
     table = beside(
@@ -186,103 +186,8 @@ def predict_count(
     )
 
 
-@dataclass(frozen=True, eq=False)
-class _Forecast:
-    """``outcomes`` says how many each row has to come. With a ``cohort``, they are over some ``periods``."""
-
-    outcomes: Floats
-    cohort: Cohort | None = None
-    periods: int = 1
-
-    @classmethod
-    def of(cls, prediction: Prediction, periods: int | None) -> _Forecast:
-        model = prediction.model
-        if periods is None and not model.clock:
-            return cls(np.sign(prediction.people) if model.formula.is_survey else prediction.people)
-        name, count = (
-            require_periods(model, "predict_count()").column,
-            1 if periods is None else whole_number("periods", periods, 1, limits.PERIODS),
-        )
-        cohort = Cohort.of(prediction, periods is not None)
-        if not len(cohort.rows):
-            raise BayesLogitError("Nobody is still here. Pass the people to count as newdata.")
-        reached = cohort.periods_reached(prediction, count)
-        if (
-            len(reached)
-            and model.has_steps_in(name)
-            and reached.max() > model.data[name].to_numpy(float).max()
-        ):
-            raise BayesLogitError(
-                f"Some of these people would go past the last {name} in the data, and a factor says nothing "
-                f"of later ones. Ask for fewer periods, leave those people out, or refit with s({name})."
-            )
-        return cls(
-            prediction.heads.counts * np.bincount(cohort.rows, minlength=prediction.shape[0]), cohort, count
-        )
-
-    def totals(self, prediction: Prediction, codes: Ints, size: int) -> Floats:
-        if self.cohort:
-            return simulate_leavers(prediction, self.cohort, self.periods, codes, size)
-        return prediction.simulated_totals(codes, size, weighted=False)[-1]
-
-    def caveats(self, prediction: Prediction) -> Iterator[str]:
-        model = prediction.model
-        if not (self.cohort and model.clock):
-            return
-        if len(reached := self.cohort.periods_reached(prediction, self.periods)) and (
-            beyond := np.mean(reached > model.data[model.clock.column].to_numpy(float).max())
-        ):
-            yield (
-                f"This is an extrapolation for {percent(beyond) if beyond < 1 else 'all'} of them, who "
-                "would go "
-                "past the longest service in the data."
-            )
-        if self.periods > 1 and (changing := changing_columns(model)):
-            yield (
-                f"Each person's {joined([variable_label(model, name) for name in changing])} is taken to "
-                "stay as it is."
-            )
-
-
-def _shown_groups(
-    prediction: Prediction, forecast: _Forecast, by: Any, named: list[str], privacy: Privacy
-) -> tuple[pd.DataFrame, Ints, str]:
-    """The groups to show, each row's, and a note on the rest.
-
-    The next code is for the rest who count in the total, and the one after for those who can't.
-    """
-    model, given = prediction.model, prediction.given
-    groups, codes = split(model, by, None if given is model.data else given, found=prediction.rows)
-    if not len(groups.columns):
-        return groups, codes, ""
-    if given is model.data:
-        codes = np.where(model.known(*named), codes, -1)
-    present = forecast.outcomes > 0
-    heads = prediction.heads.within(np.where(present, codes, -1), len(groups))
-    small = privacy.too_few(heads)
-    if own := [name for name in named if name in model.settable and privacy.is_discrete(name)]:
-        small |= privacy.too_few(privacy.heads_with(groups[own])) & (heads > 0)
-    if not (shown := ~small & (heads > 0)).any():
-        raise privacy.refusal("Every group")
-    rest = present & ~np.append(shown, False)[codes]
-    counts = bool(privacy.enough(prediction.heads.take(rest).total)) and (
-        small.sum() != 1 or (codes < 0).any()
-    )
-    places = np.append(np.where(shown, np.cumsum(shown) - 1, -1), -1)[codes]
-    note = prose(
-        privacy.note(int(small.sum())),
-        "Those whose group was imputed are in no group." * bool((codes[present] < 0).any()),
-        "The total leaves them out." * bool(rest.any() and not counts),
-    )
-    return (
-        groups[shown].reset_index(drop=True),
-        np.where(places < 0, shown.sum() + (not counts), places),
-        note,
-    )
-
-
 def _doubts(
-    prediction: Prediction, forecast: _Forecast, by: Any, codes: Ints, names: list[str], draws: Floats
+    prediction: Prediction, forecast: Forecast, by: Any, codes: Ints, names: list[str], draws: Floats
 ) -> tuple[dict[int, Doubt], list[str]]:
     """Doubts about each group's count and then the total, and the columns of ``by`` that the model lacks."""
     request, given = prediction.request, prediction.given

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Unpack
@@ -26,6 +25,7 @@ from bayeslogit.phrases.settings import conditions_of
 from bayeslogit.predictions.prediction import Options, Request
 from bayeslogit.present.caveats import automatic_caveats
 from bayeslogit.present.charts import Chart
+from bayeslogit.present.retention_chart import retention_chart
 from bayeslogit.present.wording import (
     INTERVAL,
     Wording,
@@ -39,7 +39,6 @@ from bayeslogit.present.wording import (
 )
 from bayeslogit.results import Result
 from bayeslogit.words import (
-    capitalised,
     decimals_for,
     decimals_to_separate,
     joined,
@@ -106,11 +105,10 @@ def retention(
 
     Examples
     --------
-    >>> staff = bl.datasets.churn().assign(odd=lambda frame: frame.index % 2 == 1)
-    >>> rows = bl.person_periods(staff, "tenure", "churned", every=6)
-    >>> leaving = bl.brm("churned ~ odd + factor(period)", rows, seed=1)
-    >>> bl.retention(leaving, "odd", periods=2).table.columns.tolist()
-    ['period', 'odd', 'estimate', '.lower', '.upper', 'note']
+    >>> rows = bl.person_periods(bl.datasets.job_retention(), "month", "left")
+    >>> leaving = bl.brm("left ~ gender + factor(period)", rows, seed=1)
+    >>> bl.retention(leaving, "gender").table.columns.tolist()
+    ['period', 'gender', 'estimate', '.lower', '.upper', 'note']
     """
     request, width, privacy = Request(fit, **options), proportion("width", width), Privacy(fit.model, min_n)
     fit.model.yes_no()
@@ -147,7 +145,7 @@ def retention(
     table = keys.assign(**dict(zip(INTERVAL, summary.reshape(-1, 3).T, strict=True)))
     table.loc[[] if force else list(doubts), INTERVAL] = np.nan
     table["note"] = [str(doubts.get(row, "")) for row in range(len(table))]
-    chart = _chart(courses, summary, names, words, title, privacy)
+    chart = retention_chart(courses, summary, names, words, title, privacy)
     note = prose(sentence(conditions), f"Shading is the {level_name(width)} interval.", chart.note)
     return Retention(
         "\n".join([text, *caveats]),
@@ -275,43 +273,3 @@ def _caveats(courses: Courses, names: list[str], privacy: Privacy) -> Iterator[s
             f"Each person's {joined([variable_label(model, name) for name in changing])} is taken to stay "
             "as it first was."
         )
-
-
-def _chart(
-    courses: Courses, summary: Floats, names: list[str], words: Wording, title: str | None, privacy: Privacy
-) -> Chart:
-    model, count = words.model, len(courses.periods)
-    clock = model.clock
-    assert clock is not None
-    times = np.arange(count + 1) * clock.every
-    table = pd.DataFrame(
-        np.pad(summary, [(0, 0), (1, 0), (0, 0)], constant_values=1).reshape(-1, 3), columns=INTERVAL
-    )
-    peopled = ~(np.pad(courses.at_risk, [(0, 0), (1, 0)], constant_values=np.inf) < privacy.min_n)
-    table = table.assign(
-        line=np.repeat(names, count + 1), x=np.tile(times, len(names)), faint=~peopled.ravel()
-    )
-    # Every period's point would hide the lines of a long course.
-    points = np.arange(count - 1, -1, -math.ceil(count / 18))
-    observed = pd.DataFrame(
-        {
-            "line": np.repeat(names, len(points)),
-            "x": np.tile(times[points + 1], len(names)),
-            "rate": courses.unadjusted[:, points].ravel(),
-        }
-    ).dropna()
-    subjects = [variable_label(model, name) for name in courses.lines.columns]
-    note = prose(
-        "Hollow points are unadjusted (Kaplan-Meier), with nothing held equal." * bool(len(observed)),
-        "Lines fade where few people are." * bool(table["faint"].any()),
-    )
-    settings = {
-        "title": title or f"Share of {words.who} still here{f', by {joined(subjects)}' * bool(subjects)}",
-        "xlabel": capitalised(f"{clock.unit}s"),
-        "ylabel": "Share still here",
-        "legend_title": capitalised(joined(subjects)),
-        "observed": observed,
-        "solid": {name: np.array([[0, times[own].max()]]) for name, own in zip(names, peopled, strict=True)},
-        "from_the_top": True,
-    }
-    return Chart(table, note, (), settings)

@@ -197,3 +197,10 @@ def test_the_version_3_file_still_opens():
     fit, expected = bl.load(DATA / "fit_v3.nc"), json.loads((DATA / "fit_v3_expected.json").read_text())
     assert bl.fitted(fit)["Estimate"].tolist() == pytest.approx(expected["fitted"], rel=1e-9)
     assert bl.predict(fit.ordered).mean().to_dict() == pytest.approx(expected["shares"], rel=1e-9)
+
+
+def test_the_version_3_file_of_people_still_opens():
+    fit = bl.load(DATA / "fit_v3_people.nc")
+    expected = json.loads((DATA / "fit_v3_people_expected.json").read_text())
+    assert bl.fitted(fit)["Estimate"].tolist() == pytest.approx(expected["fitted"], rel=1e-9)
+    assert str(fit).splitlines()[5:8] == expected["rows"]

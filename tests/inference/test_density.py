@@ -6,7 +6,7 @@ import bayeslogit as bl
 from bayeslogit.families.links import LINKS
 from bayeslogit.inference.diagnostics import measure
 from bayeslogit.inference.ladder import locate
-from bayeslogit.model.model import build_model
+from bayeslogit.model.building import build_model
 from bayeslogit.priors.matching import assign_priors
 
 BOUNDED = [

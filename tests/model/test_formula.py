@@ -6,7 +6,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import bayeslogit as bl
-from bayeslogit.model.model import build_model
+from bayeslogit.model.building import build_model
 from benchmarks import spans
 
 

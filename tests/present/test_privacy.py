@@ -1,0 +1,128 @@
+"""Nothing that is shown is about a few people. The data are simulated."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import bayeslogit as bl
+
+
+def workforce(seed, loners=1):
+    rng, n = np.random.default_rng(seed), 240
+    frame = pd.DataFrame(
+        {
+            "gender": rng.choice(["Man", "Woman"], n),
+            "team": rng.choice(list("ABCDEF"), n),
+            "pay": rng.normal(60_000, 9000, n).round(),
+            "y": rng.random(n) < 0.3,
+        }
+    )
+    frame.loc[: loners - 1, ["gender", "team"]] = ["Nonbinary", "Solo"]
+    return frame
+
+
+def words_on(ax):
+    return " ".join(text.get_text() for text in ax.findobj(lambda item: hasattr(item, "get_text")))
+
+
+@settings(max_examples=4)
+@given(st.integers(0, 1000), st.integers(1, 4))
+def test_flipping_a_withheld_outcome_changes_no_count(seed, loners):
+    def published(outcome):
+        data = workforce(seed, loners)
+        data.loc[0, "y"] = outcome
+        fit = bl.brm("y ~ gender + (1 | team)", data, seed=1, iter=1000, refresh=0)
+        rates, ratio = (
+            bl.group_rates(fit, "team", force=True),
+            bl.impact_ratio(fit, "gender", favourable=True, force=True),
+        )
+        page = re.sub(r"base64,[^\"]+", "", bl.report(fit, "gender", "Woman", "Man", force=True).html)
+        bars = bl.pp_check(fit, "bars_grouped", group="team").table
+        assert "Nonbinary" not in page + str(ratio) and "Solo" not in str(rates) + str(bars)
+        counts = re.findall(r"[\d,]+ of [\d,]+(?! checks)\b", page + str(ratio))
+        # The models' rates beside the counts must not move either, since they add up to about the events.
+        tables = rates.table.drop(columns="note"), ratio.table.drop(columns="note")
+        return counts, bars["observed"].tolist(), rates.overall, *(table.to_dict("list") for table in tables)
+
+    assert published(False) == published(True)
+
+
+@pytest.fixture(scope="module")
+def crossed():
+    """One woman is in team A. One person is the only one of their gender, and is paid by far the most."""
+    data = workforce(1).assign(team=lambda d: d.team.replace({"Solo": "B", "D": "B", "E": "C", "F": "C"}))
+    data.loc[data.team == "A", "gender"] = "Man"
+    data.loc[1, ["gender", "team", "y"]] = ["Woman", "A", True]
+    data.loc[0, "pay"] = 412_345
+    return bl.brm("y ~ gender * team + log(pay)", data, seed=1)
+
+
+def test_no_result_names_a_small_level_or_prints_the_top_pay(crossed):
+    results = [
+        bl.headline(crossed, "team", "B", "C", by="gender"),
+        bl.factor_swings(crossed, (0, 1)),
+        bl.conditional_effects(crossed),
+        bl.crossover(crossed, "pay", 0.99, by="gender"),
+        bl.predict_count(crossed, by="gender"),
+        bl.impact_ratio(crossed, "gender", favourable=True),
+        bl.pp_check(crossed, "stat_grouped", group="gender"),
+        bl.prior_sensitivity(crossed, scales=[2]),
+        bl.report(crossed, "gender", "Woman", "Man", x="pay"),
+    ]
+    texts = [f"{result} {result.table.to_csv()} {words_on(result.plot())}" for result in results]
+    texts += [
+        words_on(bl.plot_odds_ratios(crossed)),
+        words_on(bl.plot_probability(crossed, "team", compare="gender")),
+    ]
+    for text in texts:
+        assert not re.search("Nonbinary|412,?345", text)
+    assert bl.plot_probability(crossed, "pay").get_xlim() == tuple(np.sort(crossed.data.pay)[[4, -5]])
+    assert "Nonbinary" in words_on(bl.plot_probability(crossed, "gender", min_n=1))
+
+
+def test_a_small_cell_is_not_drawn_or_stated(crossed):
+    ax = bl.plot_probability(crossed, "team", compare="gender")
+    assert [len(line.get_xdata()) for line in ax.lines] == [3, 2] and "withheld" in words_on(ax)
+    found = bl.headline(crossed, "gender", "Woman", "Man", by="team")
+    assert list(found.draws) == ["team “B”", "team “C”"] and "1 group of fewer than 5 people" in str(found)
+    ratios = bl.odds_ratios(crossed)["odds_ratio"]
+    assert (
+        ratios[["genderWoman", "genderNonbinary", "genderWoman:teamB"]].isna().all() and ratios["logpay"] > 0
+    )
+    for ask in [
+        lambda: bl.headline(crossed, "gender", "Nonbinary", "Man"),
+        lambda: bl.headline(crossed, "gender", "Woman", "Man", at={"team": "A"}),
+        lambda: bl.plot_probability(crossed, "pay", at={"gender": "Nonbinary"}),
+    ]:
+        with pytest.raises(bl.BayesLogitError, match="min_n=5"):
+            ask()
+
+
+def test_a_total_leaves_out_whom_it_would_give_away(crossed):
+    found = bl.predict_count(crossed, by="gender")
+    assert "these 239 people" in str(found) and "The total leaves them out" in str(found)
+
+
+def test_a_few_flagged_people_keep_their_outcomes(crossed):
+    chances = np.sort(bl.fitted(crossed)["Estimate"])
+    found = bl.classification(crossed, (chances[-2] + chances[-3]) / 2, newdata=crossed.data)
+    assert found.confusion.isna().all(axis=None) and found.table["estimate"].count() == 2
+    assert "flags fewer than 5 people" in str(found)
+
+
+def test_min_n_counts_people_not_rows():
+    staff = workforce(2).assign(months=np.random.default_rng(0).integers(6, 13, 240))
+    fit = bl.brm("y ~ gender + period", bl.person_periods(staff, "months", "y"), seed=1)
+    assert "Nonbinary" not in bl.impact_ratio(fit, "gender", favourable=False, force=True).table.index
+    found = bl.retention(fit, "gender", force=True)
+    assert set(found.table["gender"]) == {"Man", "Woman"} and "1 group of fewer than 5 people" in str(found)
+
+
+def test_survey_weights_make_no_more_people():
+    data = workforce(3, loners=2).assign(w=lambda d: np.where(d.team == "Solo", 50, 1))
+    with pytest.raises(bl.BayesLogitError, match="min_n=5"):
+        bl.headline(bl.brm("y | survey_weights(w) ~ gender", data, seed=1), "gender", "Nonbinary", "Man")
