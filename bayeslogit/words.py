@@ -73,11 +73,11 @@ def counted(count: SupportsFloat, singular: str, plural: str | None = None) -> s
     return f"{float(count):,.0f} {singular if round(float(count)) == 1 else plural or singular + 's'}"
 
 
-def joined(items: Sequence[str], most: int = 6) -> str:
+def joined(items: Sequence[str], most: int = 6, by: str = "and") -> str:
     """``a, b and c``, with a count in place of a long tail."""
     if len(items) > most:
         items = [*items[: most - 1], f"{len(items) - most + 1} others"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    return f" {by} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def kept_apart(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:

@@ -1,6 +1,6 @@
 """Every speed figure, each from a fresh process, as Markdown tables.
 
-python -m benchmarks [main] [large] [start] [after] [wide] [ordered] [r]
+python -m benchmarks [main] [large] [start] [after] [wide] [ordered] [people] [r]
 
 With no argument it runs them all; "r" needs Rscript on the path. Only ratios within one run count.
 """
@@ -14,6 +14,7 @@ from functools import cache
 import numpy as np
 
 from benchmarks.fits import timed
+from benchmarks.people import JOBS
 from benchmarks.workloads import LARGE, ORDERED_AND_SMOOTH, TARGETS, WIDE
 
 SCRIPT = """
@@ -200,6 +201,18 @@ def after():
     )
 
 
+def people():
+    def row(job):
+        found = run("people", job[0], str(job[1]))
+        times = f"{found['times']:.1f}" if found["times"] else ""
+        seconds = (f"{found[step]:.2f}" for step in ("fit", "sentence"))
+        return job[0], f"{job[1]:,}", f"{found['rows']:,}", *seconds, times, f"{found['gib']:.2f}"
+
+    table(
+        ["Workload", "People", "Rows", "Fit", "Sentence", "Fit over a plain one", "Peak GiB"], map(row, JOBS)
+    )
+
+
 SECTIONS = {
     "main": lambda: against_bambi(TARGETS),
     "large": large,
@@ -207,6 +220,7 @@ SECTIONS = {
     "after": after,
     "wide": lambda: against_bambi(WIDE),
     "ordered": lambda: against_bambi(ORDERED_AND_SMOOTH),
+    "people": people,
     "r": against_r,
 }
 

@@ -37,8 +37,8 @@ def test_each_result_has_a_table_a_sentence_and_a_plot(mixed, name):
         )
     elif name == "periods":
         data = bl.person_periods(data, "k", "y")
-    given, missing = data.copy(), "impute" if "imputed" in name else "drop"
-    fit = bl.brm(formula, data, family, missing=missing, imputations=3, seed=1, iter=1000, refresh=0)
+    given, gaps = data.copy(), {"missing": "impute", "imputations": 3} if "imputed" in name else {}
+    fit = bl.brm(formula, data, family, **gaps, seed=1, iter=1000, refresh=0)
     fit = bl.event(fit, at_least=2) if "event" in name else fit
     bl.pp_check(fit).plot()  # lets pyplot pick its backend
     before = (

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
@@ -30,8 +31,8 @@ _PEOPLE_IN_BIN = 25
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Calibration(Verdict):
-    """One row for each bin: ``people``, the ``predicted`` and ``observed`` rates, and the band around
-    the first.
+    """One row for each bin: ``people`` or ``records``, the ``predicted`` and ``observed`` rates, and the band
+    around the first.
     """
 
     p_value: float
@@ -99,12 +100,25 @@ def binned_errors(fit: Fit, width: float, seed: int | None, privacy: Privacy) ->
     )
 
 
+class _Bins(NamedTuple):
+    """``totals`` is bins by people, expected events, events, and a variance's multiple of the binomial.
+
+    Of that multiple, ``shared`` is common to all bins. ``lean_variance`` gives that of a weighted sum of the
+    bins' errors, if rows are not independent.
+    """
+
+    totals: Floats
+    shared: Floats | float = 1.0
+    lean_variance: Callable[[Floats], float] = lambda _: 0.0
+    counts: str = "people"
+
+
 def _edges(scores: Floats, people: Floats, bins: int) -> Floats:
     count = int(np.clip(people.sum() // _PEOPLE_IN_BIN, 1, bins))
     return np.unique(weighted_quantiles(scores, people, np.arange(1, count) / count))
 
 
-def _left_out_bins(fit: Fit, bins: int, seed: int | None, privacy: Privacy) -> Floats:
+def _left_out_bins(fit: Fit, bins: int, seed: int | None, privacy: Privacy) -> _Bins:
     fit.model.yes_no()
     found = held_out(fit, people=True)
     units, chance = found.units, np.clip(found.chance, 1e-12, 1 - 1e-12)
@@ -127,38 +141,42 @@ def _left_out_bins(fit: Fit, bins: int, seed: int | None, privacy: Privacy) -> F
         for edge in _edges(blurred, units.count, bins)
     ]
     totals = np.diff([np.zeros(3), *below, columns.sum(axis=1)], axis=0)
-    return np.column_stack([totals, np.ones(len(totals))])
+    return _Bins(np.column_stack([totals, np.ones(len(totals))]))
 
 
 def _bins(
     scores: Floats, chance: Floats, response: Response, heads: Heads, bins: int, privacy: Privacy
-) -> tuple[Floats, Ints]:
-    """Each bin's people, expected and seen events and design effect, and each row's bin.
-
-    A bin of too few people joins the next.
-    """
+) -> tuple[_Bins, Ints]:
+    """The bins and each row's. A bin of too few people joins the next."""
     people = response.people
     codes = np.searchsorted(edges := _edges(scores, people, bins), scores)
     while len(edges) and (small := privacy.too_few(heads.within(codes, len(edges) + 1))).any():
         codes = np.searchsorted(edges := np.delete(edges, min(int(small.argmax()), len(edges) - 1)), scores)
     if not privacy.enough(heads.total):
         raise privacy.refusal("This calibration")
-    expected = people * chance
-    effects = heads.design_effects(people, response.events - expected, expected * (1 - chance), codes)
-    totals = [np.bincount(codes, values) for values in (people, expected, response.events)]
-    return np.column_stack([*totals, np.maximum(effects, 1)]), codes
+    totals = [np.bincount(codes, values) for values in (people, people * chance, response.events)]
+    # About each bin's own rate, or a miss would pass for noise.
+    errors = response.events - people * (
+        chance + ((totals[2] - totals[1]) / np.maximum(totals[0], 1e-300))[codes]
+    )
+    effects = heads.design_effects(people, errors, people * chance * (1 - chance), codes)
+
+    def lean_variance(weights: Floats) -> float:
+        return 0.0 if heads.are_independent else float(heads.squares(weights[codes] * errors, 0 * codes)[0])
+
+    counts = "people" if heads.persons is None else "records"
+    return _Bins(np.column_stack([*totals, np.maximum(effects, 1)]), 1.0, lean_variance, counts), codes
 
 
-def _new_bins(prediction: Prediction, bins: int, privacy: Privacy) -> Floats:
-    chance = mean_chances(prediction)
-    totals, codes = _bins(chance, chance, prediction.response, prediction.heads, bins, privacy)
-    people, expected, _, inflation = totals.T
+def _new_bins(prediction: Prediction, bins: int, privacy: Privacy) -> _Bins:
+    chance, response = mean_chances(prediction), prediction.response
+    found, codes = _bins(chance, chance, response, prediction.heads, bins, privacy)
+    people, expected, _, inflation = found.totals.T
     # The coefficients are uncertain too, which widens the band beyond the binomial.
     binomial = np.maximum(expected * (1 - expected / np.maximum(people, 1e-300)), 1e-300)
-    np.maximum(
-        prediction.simulated_totals(codes, len(people))[-1].var(axis=1) / binomial, inflation, out=inflation
-    )
-    return totals
+    shared = np.maximum(prediction.simulated_totals(codes, len(people))[-1].var(axis=1) / binomial, 1)
+    np.maximum(shared, inflation, out=inflation)
+    return found._replace(shared=shared)
 
 
 def binomial_p_values(events: Floats, people: Floats, rate: Floats) -> Floats:
@@ -169,26 +187,24 @@ def binomial_p_values(events: Floats, people: Floats, rate: Floats) -> Floats:
     return np.minimum(2 * np.minimum(low, high), 1)
 
 
-def _judged(totals: Floats, width: float, alpha: float, source: str, as_errors: bool) -> Calibration:
+def _judged(found: _Bins, width: float, alpha: float, source: str, as_errors: bool) -> Calibration:
     from scipy.stats import binom
 
-    people, expected, events, inflation = totals[totals[:, 0] > 1e-6].T
+    used = found.totals[:, 0] > 1e-6
+    people, expected, events, inflation = found.totals[used].T
     predicted, observed = np.clip(expected / people, 0, 1), np.clip(events / people, 0, 1)
     size = np.maximum(np.round(people / inflation), 1)
     lower, upper = (binom.ppf(level, size, predicted) / size for level in ((1 - width) / 2, (1 + width) / 2))
     each = binomial_p_values(observed * size, size, predicted)
     # A small lean in every bin, or opposite leans at the two ends, can hide from each bin alone.
-    variance, tilt = (
-        people * inflation * predicted * (1 - predicted),
-        np.arange(len(people)) - (len(people) - 1) / 2,
-    )
-    leans = [
-        abs(w @ (events - expected)) / max(_lean_error(w, variance, inflation), 1e-300)
-        for w in (np.ones(len(people)), tilt)
-    ]
+    shared, leans = np.broadcast_to(found.shared, used.shape)[used], []
+    variance = people * shared * predicted * (1 - predicted)
+    for weights in (1.0 * used, used * (np.cumsum(used) - (used.sum() + 1) / 2)):
+        error = max(_lean_error(weights[used], variance, shared), found.lean_variance(weights) ** 0.5)
+        leans.append(abs(weights[used] @ (events - expected)) / error)
     p_value = float(min(3 * min(each.min() * len(each), *(2 * ndtr(-lean) for lean in leans)), 1))
     table = pd.DataFrame(
-        {"people": people, "predicted": predicted, "observed": observed, ".lower": lower, ".upper": upper}
+        {found.counts: people, "predicted": predicted, "observed": observed, ".lower": lower, ".upper": upper}
     )
     table = table.sort_values("predicted", ignore_index=True)
     worst = each.argmin()
@@ -197,7 +213,7 @@ def _judged(totals: Floats, width: float, alpha: float, source: str, as_errors: 
         f"{percent(observed[worst]) if 0 < observed[worst] < 1 else 'all' if observed[worst] else 'none'}"
     )
     if p_value >= alpha:
-        text = f"The model is calibrated on {source}: its largest miss, where {gap}, is within chance."
+        text = f"The model is calibrated on {source}: its clearest miss, where {gap}, is within chance."
     else:
         advice = (
             "The process may have changed, so refit on recent data."

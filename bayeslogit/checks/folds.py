@@ -3,10 +3,11 @@
 import numpy as np
 
 from bayeslogit.arrays import Floats, Ints
+from bayeslogit.checks.held_out import blind
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit, once_per_fit
 from bayeslogit.fitting.pooling import refit
-from bayeslogit.predictions.prediction import Prediction, Request
+from bayeslogit.predictions.prediction import Prediction
 from bayeslogit.work import progress
 
 FOLDS = 5
@@ -39,7 +40,7 @@ def chances_for_unseen_people(fit: Fit, seed: int | None) -> Floats:
         for fold in range(FOLDS):
             held = np.flatnonzero(folds == fold)
             other = refit(fit, rng, kept=1.0 * (folds != fold), draws=draws)
-            chances[held] = mean_chances(Request(other).on(), held)
+            chances[held] = mean_chances(blind(other), held)
             bar.update()
     return chances
 

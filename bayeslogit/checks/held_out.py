@@ -1,14 +1,17 @@
 """Leave-one-out predictions from the fit's own draws, by importance sampling."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from bayeslogit.arrays import Floats, Ints, slices
 from bayeslogit.families.family import Response
 from bayeslogit.fitting.fit import Fit, once_per_fit
+from bayeslogit.imputation.new_rows import impute_new
 from bayeslogit.model.model import Model
 from bayeslogit.predictions.prediction import Prediction, Request
+from bayeslogit.predictions.rows import Rows
 from bayeslogit.work import progress
 
 # A row whose largest weight is under this share of their sum gains nothing from smoothing.
@@ -88,7 +91,7 @@ def held_out(fit: Fit, people: bool = False) -> HeldOut:
 
 @once_per_fit
 def _held_out(fit: Fit, people: bool) -> HeldOut:
-    units, prediction = Units.of(fit.model, people), Request(fit).on()
+    units, prediction = Units.of(fit.model, people), blind(fit)
     whole = _whole(fit)
     left_out, in_sample, largest, spread = prediction.stacked(
         lambda span: _unsmoothed(prediction, whole, units, span), len(units.rows)
@@ -99,8 +102,26 @@ def _held_out(fit: Fit, people: bool) -> HeldOut:
     return HeldOut(units, left_out, in_sample, pareto_k, spread)
 
 
+@once_per_fit
+def blind(fit: Fit) -> Prediction:
+    """For the fitted rows, with values imputed afresh where they were imputed with the outcome's help."""
+    model, request, imputed = fit.model, Request(fit), fit.model.rows.imputed
+    if imputed is None:
+        return request.on()
+    missing = pd.DataFrame(
+        {name: ~model.known(name) for name in imputed.missing.columns if name in model.measures}
+    )
+    fresh = impute_new(model, model.data, missing, fit.generator("blind", None)) if missing.size else imputed
+    return request.of_rows(replace(Rows.fitted(model), imputed=fresh), model.data, model.design)
+
+
 def _whole(fit: Fit) -> Prediction | None:
-    """For an `event`, the ordered fit: a row is left out with all that its category said."""
+    """What a row told the fit, where that is not the prediction being judged.
+
+    For an `event` it is the ordered fit's, with all that the category said. An imputed value is at its mean.
+    """
+    if fit.model.rows.imputed:
+        return blind(fit.basis).at_mean_of_versions()
     return Request(fit.ordered).on() if fit.ordered else None
 
 

@@ -13,13 +13,12 @@ from scipy.special import logsumexp
 from bayeslogit.arguments import whole_number
 from bayeslogit.arrays import Floats, Ints
 from bayeslogit.checks.folds import has_repeats
-from bayeslogit.checks.held_out import HIGH_K, Units, held_out, smoothed
+from bayeslogit.checks.held_out import HIGH_K, Units, blind, held_out, smoothed
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.estimands.splitting import split
 from bayeslogit.fitting.fit import Fit, as_posterior
 from bayeslogit.fitting.pooling import refit
 from bayeslogit.model.model import Model
-from bayeslogit.predictions.prediction import Request
 from bayeslogit.results import Verdict
 from bayeslogit.words import counted
 from bayeslogit.work import progress
@@ -64,7 +63,7 @@ class Loo(CrossValidation):
         found, result = held_out(self.fit), np.zeros(len(self.pointwise))
         shapes = found.pareto_k.copy()
         missing = np.flatnonzero(np.isnan(shapes))
-        shapes[missing] = smoothed(Request(self.fit).on(), found.units, missing)[1]
+        shapes[missing] = smoothed(blind(self.fit), found.units, missing)[1]
         result[found.units.rows] = shapes
         return result
 
@@ -211,7 +210,7 @@ def kfold(fit: Fit, K: int = 10, *, group: Any = None, seed: int | None = None) 
 
 
 def _log_predictive(fit: Fit, units: Units, chosen: Ints) -> Floats:
-    prediction = Request(fit).on()
+    prediction = blind(fit)
 
     def block(span: slice) -> Floats:
         cost = units.cost(prediction, chosen[span])

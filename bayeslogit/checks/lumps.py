@@ -84,7 +84,7 @@ def _weights(model: Model, residuals: Residuals) -> Lumps | None:
     # The design effect: Kish's, or more where the weights follow the outcome.
     kish = float(response.weights @ variance / variance.sum())
     inflation = max(kish, float(residuals.values @ residuals.values / variance.sum()))
-    if are_fractions(model):
+    if model.has_fractions:
         return Lumps("weights", 0.0, inflation)
     if (response.weights % 1).any():
         # Copies that share one person's weight between them are not short of it.
@@ -119,12 +119,6 @@ def _weights(model: Model, residuals: Residuals) -> Lumps | None:
         lone &= both
     p_value = min(_too_alike(cells, response.people, chance, lone), _too_even(patterns, table))
     return Lumps("weights", p_value, inflation)
-
-
-def are_fractions(model: Model) -> bool:
-    """Whether ``weights()`` has fractions, other than one share for every row, as copies get."""
-    weights = model.response.weights
-    return not model.formula.is_survey and bool((weights % 1).any() and np.ptp(weights[weights > 0]))
 
 
 def _totals(cells: Ints, values: Floats) -> Floats:

@@ -17,6 +17,7 @@ from bayeslogit.checks.misfit import FALSE_ALARMS, Finding, misfit_of
 from bayeslogit.checks.patterns import MOST_PAIRS
 from bayeslogit.checks.pp_check import pp_check
 from bayeslogit.checks.remedies import Draft
+from bayeslogit.checks.steady import Unsteady, steadiness_of
 from bayeslogit.fitting.event import at_its_middle
 from bayeslogit.fitting.fit import Fit, as_posterior, with_merged_rows
 from bayeslogit.model.identifiability import separation
@@ -80,7 +81,7 @@ def check(fit: Fit, *, seed: int | None = None) -> Check:
     >>> bl.check(fit).ok
     True
     """
-    fit = with_merged_rows(as_posterior(fit, "check()"))
+    steady, fit = steadiness_of(as_posterior(fit, "check()")), with_merged_rows(fit)
     bars = pp_check(fit, seed=seed)
     curve, misfit = by_rows(at_its_middle(fit), 10, 0.95, seed, Privacy(fit.model, 1)), misfit_of(fit)
     calibrated = min(curve.p_value / misfit.calibration_share, 1)
@@ -98,6 +99,7 @@ def check(fit: Fit, *, seed: int | None = None) -> Check:
             for item in misfit.findings
             if not np.isnan(item.p_value)
         ),
+        *([_over_periods(steady)] if steady else []),
         _influence(fit.basis),
         _separation(fit.basis),
     ]
@@ -154,6 +156,11 @@ def _detail(fit: Fit, finding: Finding) -> str:
             [f"The {_title(fit, finding)} show a pattern that the model misses.", finding.detail, advice],
         )
     )
+
+
+def _over_periods(found: Unsteady) -> tuple[str, bool, float, str]:
+    detail = f"{found.fact} {found.step}." if found.failed else _CHANCE
+    return "residuals over periods", not found.failed, np.nan, detail
 
 
 def _influence(fit: Fit) -> tuple[str, bool, float, str]:

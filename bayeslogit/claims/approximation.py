@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayeslogit import limits
+from bayeslogit.claims.pressed import WIDENING
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.inference.ladder import approximate_draws, locate
@@ -91,14 +92,21 @@ def _reaches(stated: Prior, targets: list[Target]) -> bool:
         return False
 
 
-def approximate(fit: Fit, model: Model | None = None, inflation: float = 1) -> Fit:
+def approximate(
+    fit: Fit, model: Model | None = None, inflation: float = 1, loose: tuple[str, ...] = ()
+) -> Fit:
     """A few draws from a normal approximation, with each row counted for ``1 / inflation`` of what it was.
 
-    They only ever decide whether to hold a claim back, or which term to add. No result is made from them.
+    The coefficients in ``loose`` get wider priors. The draws only ever decide whether to hold a claim back,
+    or which term to add. No result is made from them.
     """
     view, fit = fit, fit.basis if model is None or model.family.has_thresholds else fit
     stated = fit.stated_priors if model is None else priors_for(fit, model)
     priors = fit.priors if model is None else assign_priors(model.targets, stated)
+    priors = tuple(
+        replace(i, distribution=i.distribution.widened(WIDENING)) if i.target.name in loose else i
+        for i in priors
+    )
     model, rng = model or fit.model, fit.generator("approximation", None)
     with one_blas_thread():
         require_a_posterior(model, priors)

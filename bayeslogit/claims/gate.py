@@ -13,10 +13,12 @@ import numpy as np
 
 from bayeslogit.arrays import Bools, Floats, mean_and_interval
 from bayeslogit.checks.assumptions import about_lumps, assumption
-from bayeslogit.checks.lumps import Lumps, are_fractions
+from bayeslogit.checks.lumps import Lumps
 from bayeslogit.checks.misfit import misfit_of
 from bayeslogit.checks.pp_check import pp_check
-from bayeslogit.claims.relaxation import Part, Relaxation
+from bayeslogit.checks.steady import steadiness_of
+from bayeslogit.claims.pressed import Pressed
+from bayeslogit.claims.relaxation import Cause, Part, Relaxation
 from bayeslogit.claims.subgroups import Subgroups
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit, as_fit
@@ -71,7 +73,7 @@ def flaw_in(fit: Fit) -> Doubt | None:
     if (
         fit.model.formula.weights
         and (lumps := misfit_of(fit).lumps)
-        and (lumps.inflation < 1 or are_fractions(fit.model))
+        and (lumps.inflation < 1 or fit.model.has_fractions)
     ):
         return Doubt(*about_lumps(fit.model, lumps))
     if not pp_check(fit).ok:
@@ -103,6 +105,13 @@ def require_sound(request: Request, force: bool, observed_rates: bool = False) -
     return ""
 
 
+def require_a_steady_rate(fit: Fit, force: bool) -> str:
+    """For a claim that builds up over periods: refuse if the model misses how the rate changes with them."""
+    if (found := steadiness_of(fit)) and found.failed and found.size > _OF_THE_RATES:
+        return Doubt(found.fact, found.step).raise_unless(force)
+    return ""
+
+
 def worst(doubts: dict[int, Doubt]) -> Doubt | None:
     """The one to tell, if there are any."""
     return max(doubts.values(), key=lambda doubt: doubt.rank, default=None)
@@ -130,7 +139,7 @@ def doubts_about(
     if fit.settings.prior_only or not fit.diagnostics.ok:
         return {}
     relaxation = Relaxation.of(fit, about, subgroups)
-    if not (relaxation.parts or relaxation.lumps):
+    if not (relaxation.parts or relaxation.lumps or relaxation.pressed):
         return {}
     before, relaxed = again(relaxation.baseline), relaxation.fit
     try:
@@ -197,10 +206,10 @@ def _change(number: Number, before: Floats, after: Floats) -> str:
 
 def _causes(
     relaxation: Relaxation, about: Sequence[str], again: Callable[[Fit], Floats], before: Floats
-) -> list[Part | Lumps]:
+) -> list[Cause]:
     """For each number, the relaxed assumption that changes it most on its own, among the first few."""
     parts = sorted(relaxation.parts, key=lambda part: not set(part.finding.names) & set(about))
-    suspects: list[Part | Lumps] = [*parts[:_MOST_SUSPECTS], *filter(None, [relaxation.lumps])]
+    suspects: list[Cause] = [*parts[:_MOST_SUSPECTS], *filter(None, [relaxation.lumps, relaxation.pressed])]
     effects = np.zeros((len(suspects), len(before)))
     for effect, suspect in zip(effects, suspects, strict=True) if len(suspects) > 1 else ():
         with suppress(BayesLogitError):
@@ -208,8 +217,11 @@ def _causes(
     return [suspects[index] for index in effects.argmax(axis=0)]
 
 
-def _doubt(relaxation: Relaxation, cause: Part | Lumps, change: str) -> Doubt:
+def _doubt(relaxation: Relaxation, cause: Cause, change: str) -> Doubt:
     model, subgroups = relaxation.original.model, relaxation.subgroups
+    if isinstance(cause, Pressed):
+        fact = f"The default prior is too tight for {joined(cause.labels)}. With a wider one, {change}."
+        return Doubt(fact, cause.step)
     if isinstance(cause, Lumps):
         fact, step = about_lumps(model, cause)
         return Doubt(f"{fact} Allowing for that, {change}.", step)

@@ -8,6 +8,7 @@ from bayeslogit.arguments import whole_number
 from bayeslogit.checks.assumptions import ONE_THRESHOLD, about_lumps, assumption
 from bayeslogit.checks.misfit import Finding, misfit_of
 from bayeslogit.checks.remedies import Draft
+from bayeslogit.checks.steady import steadiness_of
 from bayeslogit.claims.approximation import approximate, extended
 from bayeslogit.claims.relaxation import own_threshold_failures
 from bayeslogit.errors import BayesLogitError
@@ -90,6 +91,8 @@ def _account(fit: Fit, mended: Fit, lines: list[str], stopped: bool) -> str:
             )
     if misfit.lumps:
         lines.append("No term mends this: {} {}.".format(*about_lumps(mended.model, misfit.lumps)))
+    if (steady := steadiness_of(mended)) and steady.failed:
+        lines.append(f"{steady.fact} {steady.step}.")
     if left := [item for item in misfit.failures if item.names]:
         cause = "It stopped at max_terms" if stopped else "No term can answer the rest"
         lines.append(f"{cause}, with {counted(len(left), 'test')} still failing; check(fit) lists them.")

@@ -14,6 +14,7 @@ from bayeslogit.checks.lumps import Lumps
 from bayeslogit.checks.misfit import Finding, misfit_of, own_threshold, threshold_findings
 from bayeslogit.checks.remedies import Draft
 from bayeslogit.claims.approximation import approximate, extended
+from bayeslogit.claims.pressed import Pressed, pressed_priors
 from bayeslogit.claims.subgroups import OWN_FALSE_ALARMS, Subgroups
 from bayeslogit.fitting.fit import Fit, once_per_fit
 from bayeslogit.model.model import Model
@@ -28,6 +29,9 @@ class Part(NamedTuple):
     finding: Finding
     change: Callable[[Draft], Draft]
     term: str
+
+
+type Cause = Part | Lumps | Pressed
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,34 +72,42 @@ class Relaxation:
         return lumps
 
     @property
+    def pressed(self) -> Pressed | None:
+        """The default priors to widen."""
+        return pressed_priors(self.original)
+
+    @property
     def baseline(self) -> Fit:
         """The approximation with nothing relaxed."""
-        return _remembered(self.original, None, False, 1)
+        return _remembered(self.original, None, False, 1, ())
 
     @property
     def fit(self) -> Fit:
         """The approximation with everything relaxed."""
-        return self._approximation(self.draft, self.lumps.inflation if self.lumps else 1)
+        return self._approximation(self.draft, self.lumps.inflation if self.lumps else 1, self.pressed)
 
-    def with_only(self, cause: Part | Lumps) -> Fit:
+    def with_only(self, cause: Cause) -> Fit:
         """The approximation with one thing relaxed."""
         start = Draft.of(self.original)
         if isinstance(cause, Part):
             return self._approximation(cause.change(start))
+        if isinstance(cause, Pressed):
+            return self._approximation(start, pressed=cause)
         return self._approximation(start, cause.inflation)
 
-    def _approximation(self, draft: Draft, inflation: float = 1) -> Fit:
+    def _approximation(self, draft: Draft, inflation: float = 1, pressed: Pressed | None = None) -> Fit:
         """Remembered, unless it has columns that came with the claim."""
         fit, outside = self.original, self.subgroups.outside if self.subgroups else None
         formula = None if draft == Draft.of(fit) else draft.text
+        loose = pressed.names if pressed else ()
         if outside and formula:
-            return approximate(fit, extended(fit, formula, draft.alone, outside), inflation)
-        return _remembered(fit, formula, draft.alone, inflation)
+            return approximate(fit, extended(fit, formula, draft.alone, outside), inflation, loose)
+        return _remembered(fit, formula, draft.alone, inflation, loose)
 
 
 @once_per_fit
-def _remembered(fit: Fit, formula: str | None, alone: bool, inflation: float) -> Fit:
-    return approximate(fit, _extended(fit, formula, alone) if formula else None, inflation)
+def _remembered(fit: Fit, formula: str | None, alone: bool, inflation: float, loose: tuple[str, ...]) -> Fit:
+    return approximate(fit, _extended(fit, formula, alone) if formula else None, inflation, loose)
 
 
 @once_per_fit

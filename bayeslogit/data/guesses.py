@@ -174,6 +174,13 @@ def counts_periods(codes: Ints, groups: Ints) -> bool:
     return bool(len(steps) and steps.all() and np.mean(steps == 1) > 0.8 and np.ptp(np.bincount(groups)))
 
 
+def are_periods_at_risk(period: Floats, outcome: Floats) -> bool:
+    """Whether rows thin out by at least each period's events, as those of people at risk do."""
+    values, places, sizes = np.unique(period, return_inverse=True, return_counts=True)
+    staying = sizes - np.bincount(places, outcome == 1)
+    return bool(len(values) > 3 and values[0] == 1 and (sizes[1:] <= staying[:-1]).all() and outcome.any())
+
+
 def gap_in_scale(values: list[int]) -> tuple[int, int] | None:
     """Neighbours among sorted ratings with a gap between them that suggests a code for no answer."""
     gaps = [(low, high) for low, high in itertools.pairwise(values) if high - low > 1]

@@ -9,7 +9,7 @@ import pandas as pd
 from bayeslogit import limits
 from bayeslogit.arrays import Floats, Ints, number_rows, slices
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.estimands.population import Population, crossed
+from bayeslogit.estimands.population import STEPS, Population, crossed
 from bayeslogit.model.linear import Predictors, linear_predictor
 from bayeslogit.predictions.group_effects import ChosenTerm
 from bayeslogit.predictions.prediction import membership, stream_blocks
@@ -70,6 +70,8 @@ class _Averager:
         self.design = design = request.fit.model.design
         self.link, self.binned, self.periods = request.fit.model.family.curve, binned, periods
         own, chosen = population.own, set(population.scenarios.columns)
+        self.passing = population.passing
+        chosen.update(self.passing.drifts if self.passing else ())
         reads = [set(design.variables_of(column)) for column in design.matrix_columns]
         term_reads = [
             {
@@ -114,9 +116,9 @@ class _Averager:
     def add(self, scenarios: pd.DataFrame, totals: Floats) -> None:
         """Add everybody's probability under each scenario to their subgroup's total."""
         count, strata = len(scenarios), len(self.partners)
-        moving, effects = self._predictors(
-            crossed(scenarios, self.partners), self.moving, self.moving_terms, self.offset_moves
-        )
+        frame = crossed(scenarios, self.partners)
+        frame = self.passing.drifted(frame, frame[STEPS].to_numpy()) if self.passing else frame
+        moving, effects = self._predictors(frame, self.moving, self.moving_terms, self.offset_moves)
 
         def shifts(rows: Ints) -> Floats:
             return linear_predictor(moving.take(rows), self.moving_slopes, effects)

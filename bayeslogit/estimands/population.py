@@ -12,6 +12,7 @@ from bayeslogit.data.cleaning import as_numbers, require_amounts
 from bayeslogit.data.frames import as_frame, as_series, expand_grid, find_column, take_column
 from bayeslogit.errors import BayesLogitError, listed
 from bayeslogit.estimands.derived import refuse_derived
+from bayeslogit.estimands.passing import Passing
 from bayeslogit.estimands.splitting import SUBGROUP, names_in, subgroups_of
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.fitting.pooling import without_outcomes_of
@@ -21,6 +22,9 @@ from bayeslogit.model.new_data import read_new_data
 from bayeslogit.model.privacy import Privacy
 from bayeslogit.predictions.prediction import Request
 from bayeslogit.predictions.rows import Rows, read_rows, trials_in, warn_if_outside, weights_in
+from bayeslogit.words import percent
+
+STEPS = ".steps"
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +34,8 @@ class Population:
 
     ``rows`` are their places in the frame that they came from.
     ``imputed`` has the versions of any imputed values in ``own``, and of ``codes`` in a column ``SUBGROUP``.
-    ``notes`` say who was left out, and ``weighted_by`` is the column that the user weighs people by.
+    ``notes`` say who was left out, and ``weighted_by`` is the column that the user weighs people by. With
+    ``passing``, the scenarios run through time, and say in ``STEPS`` how many periods have gone by.
     """
 
     request: Request
@@ -45,6 +50,7 @@ class Population:
     imputed: Imputed | None = None
     notes: tuple[str, ...] = ()
     weighted_by: str | None = None
+    passing: Passing | None = None
 
     @property
     def model(self) -> Model:
@@ -211,6 +217,10 @@ def gather_population(
     if counts is not None and all(find_column(given, name) for name in counts):
         people = people * trials_in(model, given)
     found.require_some()
+    lost = float(people @ found.blank) / max(float(people.sum()), 1e-300)
+    notes = [
+        found.left_out + f" They stand for {percent(lost)} of the people." * bool(lost and np.ptp(people))
+    ]
     people = people * ~found.blank * (1 if rows is None else np.bincount(rows, minlength=len(people)))
     if not people.any():
         raise BayesLogitError("Every row has zero trials or zero weight, so there is nobody to average over.")
@@ -231,7 +241,7 @@ def gather_population(
         is_fitted,
         np.arange(len(people)),
         imputed,
-        tuple(filter(None, [found.left_out])),
+        tuple(filter(None, notes)),
         None
         if weights is None
         else str(weights if isinstance(weights, str) else getattr(weights, "name", "") or "weight"),

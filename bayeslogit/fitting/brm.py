@@ -87,6 +87,8 @@ def brm(
     350
     """
     settings = check_settings(chains, iter, warmup, seed, sample_prior, engine, missing, imputations)
+    if not settings.imputes and imputations != 20:
+        raise BayesLogitError("imputations= goes with missing='impute'. Add that, or leave it out.")
     if isinstance(data, list | tuple) and data and hasattr(data[0], "columns"):
         raise BayesLogitError("data is a list of frames. For imputed data sets, use brm_multiple().")
     model = build_model(formula, data, family, success, how=Reading(person, settings.imputes))
@@ -139,6 +141,11 @@ def _warn_about(fit: Fit) -> None:
         warn(
             f"{'Every' if successes else 'No'} row has {fit.model.outcome.definition}, so the outcome "
             "never varies and the slopes come from the prior. Check the filters, and success=."
+        )
+    if (weights := fit.model.formula.weights) and fit.model.has_fractions:
+        warn(
+            "weights() means counts of people, and these have fractions, so the intervals are wrong and "
+            f"sentences will be refused. For a survey, write survey_weights({weights.children[0]})."
         )
     if not fit.diagnostics.ok:
         warn(str(fit.diagnostics))

@@ -13,6 +13,7 @@ from bayeslogit.model.persons import Clock, Persons
 _OF_PERSONS = {
     "codes": "person",
     "periods": "period",
+    "rehired": "spell",
     "dropped": "person_dropped",
     "dropped_periods": "period_dropped",
 }

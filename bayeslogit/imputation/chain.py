@@ -115,7 +115,7 @@ class _Gaps:
         self.open = np.flatnonzero(self.shown_by < 0)
         self.rows = np.flatnonzero(self.shown_by[self.units] < 0)
         self.places = np.searchsorted(self.open, self.units[self.rows])
-        self.covariate = Covariate(model, name, np.where(self.shown_by < 0, self.first, self.shown_by))
+        self.covariate = Covariate(model, name, self.shown_by[self.shown_by >= 0])
         self.clusters = [
             codes[self.first]
             for codes in model.clusters

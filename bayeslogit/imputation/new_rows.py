@@ -10,6 +10,7 @@ from bayeslogit.model.imputed import Imputed
 from bayeslogit.model.model import Model
 
 _SWEEPS = 4
+_MOST_TO_LEARN_FROM = 30_000
 _VERSIONS = 100
 _MOST_ROWS = 2_000_000
 
@@ -36,10 +37,8 @@ def impute_new(model: Model, frame: pd.DataFrame, missing: pd.DataFrame, rng: np
         for g in model.design.groupings.values()
     ]
     weights = np.append(model.heads.counts, np.zeros(len(start)))
-    if persons := model.rows.persons:
-        # People who stay have more rows, but each counts once.
-        weights[np.setdiff1d(np.arange(fitted), persons.ends()[0])] = 0
-    teach, covariates = np.flatnonzero(weights), {name: Covariate(model, name) for name in gaps}
+    teach = rng.permutation(np.flatnonzero(weights))[:_MOST_TO_LEARN_FROM]
+    covariates = {name: Covariate(model, name, teach[model.known(name)[teach]]) for name in gaps}
 
     versions = []
     for version in range(own):

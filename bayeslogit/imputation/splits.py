@@ -11,8 +11,6 @@ from scipy.special import expit, log_expit
 
 from bayeslogit.arrays import Floats, Ints
 
-_MOST_BANDS = 16
-_PEOPLE_IN_BAND = 20
 _NEWTON_STEPS = 25
 
 
@@ -27,10 +25,10 @@ class Split(NamedTuple):
 class Tree:
     """The leaves and splits for some observed values. Each fit starts from the one before."""
 
-    def __init__(self, observed: Floats, banded: bool) -> None:
+    def __init__(self, observed: Floats, bands: int | None) -> None:
         self.observed = np.sort(observed)
         edges = np.unique(self.observed)
-        if banded and len(edges) > (bands := int(np.clip(len(observed) // _PEOPLE_IN_BAND, 4, _MOST_BANDS))):
+        if bands and len(edges) > bands:
             # A heap is a band of its own.
             lows = self.observed[np.arange(bands) * len(observed) // bands]
             after_heaps = np.searchsorted(edges, lows[1:][np.diff(lows) == 0]) + 1
@@ -91,7 +89,7 @@ def _logistic(
         gradient = (weights * (upper - chance)) @ features - precision * slopes
         step = np.linalg.solve(curvature, gradient)
         # A long step can overshoot where one side is nearly empty.
-        slopes = slopes + step / max(np.sqrt(np.mean((features @ step) ** 2)) / 2, 1)
+        slopes = slopes + step / max(np.linalg.norm(features @ step) / np.sqrt(len(features) + 1) / 2, 1)
         if step @ gradient < len(slopes):
             break
     return slopes, np.linalg.cholesky(curvature)

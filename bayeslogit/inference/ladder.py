@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayeslogit.arrays import Bools, Floats
+from bayeslogit.families.family import Response
 from bayeslogit.inference.density import Density
 from bayeslogit.inference.diagnostics import RHAT_LIMIT, Diagnostics, judge, measure
 from bayeslogit.inference.independence import sample_independently
@@ -16,7 +17,7 @@ from bayeslogit.inference.modes import Modes, find_modes
 from bayeslogit.inference.nuts import sample_nuts
 from bayeslogit.inference.parameters import Parameters
 from bayeslogit.inference.run import Job, Run
-from bayeslogit.inference.sandwich import rescaled
+from bayeslogit.inference.sandwich import likelihood_weights, rescaled
 from bayeslogit.inference.split_hmc import SplitSampler, Trace
 from bayeslogit.inference.whitening import whiten
 from bayeslogit.model.design import Design
@@ -57,7 +58,10 @@ def locate(
 ) -> Modes:
     """The posterior's modes, given all rows, or given the share of each row that is ``kept``."""
     model = model if np.ndim(kept) else model.merged
-    parts, response = model.design.parts, model.response.reweighted(kept)
+    parts, response = model.design.parts, model.response
+    response = Response(
+        response.counts, likelihood_weights(model) if model.formula.is_survey else response.weights
+    ).reweighted(kept)
     likelihood = Likelihood(parts, model.predictors, response, model.family, model.centring(priors))
     return find_modes(likelihood, Parameters(parts, priors, likelihood.resolution()), rng, tick)
 

@@ -6,13 +6,14 @@ same rows without weights. Parameters move in unconstrained space, so bounds and
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from bayeslogit.arrays import Floats, slices
+from bayeslogit.arrays import Floats, number_rows, slices
 from bayeslogit.inference.likelihood import membership_matrix
 from bayeslogit.inference.newton import inverse_root
 from bayeslogit.inference.parameters import Parameters
@@ -23,16 +24,42 @@ _MOST_LEVERAGE = 0.75
 _DRAWS_FOR_LEVERAGE = 100
 
 
+def likelihood_weights(model: Model) -> Floats:
+    """The survey weights, apart from two things that rescaling the draws could not put right.
+
+    Uneven weights make groups differ more by luck, which their SD would take for real. So where there are
+    effects, all weights are divided by the design effect. And a cell with one outcome throughout is held only
+    by its prior, so it counts for its effective size, or heavy weights would push it to 0% or 100%.
+    """
+    weights, heads, design = model.response.weights, model.heads, model.design
+    if any(part.effects_shape for part in design.parts):
+        if model.rows.persons and model.rows.persons.column in design.groupings:
+            heads = replace(heads, persons=None)
+        values = model.response.counts @ model.outcome.numbers
+        errors = values - np.average(values, weights=weights)
+        effects = heads.design_effects(
+            weights, weights * errors, weights * errors**2, np.zeros(len(weights), int)
+        )
+        weights = weights / effects[0]
+    terms = {tuple(design.variables_of(column)) for column in design.columns if column.product}
+    for names in sorted(term for term in terms if all(model.levels_of(name) for name in term)):
+        cells = number_rows((model.data[name] for name in names), len(weights))[0]
+        sizes, squares = (np.bincount(cells, weights**power) + 1e-300 for power in (1, 2))
+        ends = (np.bincount(cells, weights * (1 - model.response.counts[:, end])) == 0 for end in (0, -1))
+        weights = weights * np.where(np.logical_or(*ends), sizes / squares, 1)[cells]
+    return weights
+
+
 def rescaled(model: Model, parameters: Parameters, run: Run) -> Run:
     """What all rows share gets the sandwich's own covariance, and the effects of groups follow it.
 
     What is left of each effect is then scaled by its own entry of the sandwich.
     """
-    rows, weights = _Rows(model, parameters, run), model.response.weights
+    rows, weights = _Rows(model, parameters, run), likelihood_weights(model)
     weighted, plain = rows.curvature(weights), rows.curvature(np.sign(weights))
     (precision, follows), (plain_precision, _) = rows.without_groups(weighted), rows.without_groups(plain)
     root = inverse_root(precision)
-    common_scores, group_scores = rows.scores_by_person()
+    common_scores, group_scores = rows.scores_by_person(weights)
     scores = (common_scores + group_scores @ follows) @ root
     prior = rows.prior + follows.T @ (rows.group_prior @ follows)
     # In the coordinates of root, the draws have unit covariance.
@@ -137,12 +164,12 @@ class _Rows:
         follows = -splu(sparse.csc_array(groups), "MMD_AT_PLUS_A").solve(cross) if len(cross) else cross
         return common + cross.T @ follows, follows
 
-    def scores_by_person(self) -> tuple[Floats, Any]:
+    def scores_by_person(self, weights: Floats) -> tuple[Floats, Any]:
         """For what is common and for the effects. A residual is raised by as much as the fit shrank it."""
         response, persons = self.model.response, self.model.heads.persons
         information = self.model.family.information(self.eta.T, self.cuts[None])[0]
-        leverage = np.minimum(response.weights * information * self.variance, _MOST_LEVERAGE)
-        weights = response.weights / np.sqrt(1 - leverage)
+        leverage = np.minimum(weights * information * self.variance, _MOST_LEVERAGE)
+        weights = weights / np.sqrt(1 - leverage)
         common, by_row = np.zeros((len(weights), len(self.prior))), np.zeros(len(weights))
         for seen, (_, by_eta, by_common) in zip(response.counts.T, self._each_category(), strict=True):
             common += by_common * (weights * seen)[:, None]

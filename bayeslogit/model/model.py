@@ -265,6 +265,12 @@ class Model:
         return [*own, *(grouping.codes(self.data) for grouping in groupings.values())]
 
     @property
+    def has_fractions(self) -> bool:
+        """Whether ``weights()`` has fractions, other than one share for every row, as copies get."""
+        weights = self.response.weights
+        return not self.formula.is_survey and bool((weights % 1).any() and np.ptp(weights[weights > 0]))
+
+    @property
     def tallied(self) -> Response:
         """The outcomes as they are counted in words, where a survey's row is one."""
         response = self.response

@@ -17,7 +17,9 @@ from bayeslogit.families.yes_no import find_success
 from bayeslogit.words import counted
 
 PERIOD = "period"
-# The key in DataFrame.attrs under which the rows remember their ``duration`` column and ``every``.
+_FEW_LEAVERS = 3
+# The key in DataFrame.attrs under which the rows remember their ``duration`` column, ``every``, and whether
+# some came ``late``.
 MADE_OF_PERIODS = "bayeslogit_periods"
 
 
@@ -33,8 +35,8 @@ def person_periods(
     """From one row for each person, one for each period in which they could have left.
 
     It adds ``period``, from 1, and makes ``event`` true in a leaver's last row only. A person's rows share
-    their index label. A period that a stayer has only begun is left out, and so is one that began before
-    the records did.
+    their index label. A period that began before the records did is left out. So is one that a stayer has
+    only begun, unless that would overstate leaving: then a matching share of those are kept.
 
     Parameters
     ----------
@@ -58,7 +60,7 @@ def person_periods(
         raise BayesLogitError(f"every is the length of a period, so it must be above zero, not {every!r}.")
     if find_column(frame, PERIOD):
         raise BayesLogitError(f"data already has a column called {PERIOD!r}. Rename it first.")
-    if (named := [duration, event, *filter(None, [entry])]) and not all(isinstance(n, str) for n in named):
+    if not (isinstance(duration, str) and isinstance(event, str) and isinstance(entry, str | None)):
         raise BayesLogitError("duration, event and entry are the names of columns, such as 'months'.")
     if (unknown := take_column(frame, duration).isna().to_numpy()).any():
         unknown = unknown.copy()
@@ -73,6 +75,7 @@ def person_periods(
     # Rounding keeps 0.3 / 0.1 from being just short of 3.
     ends, first = np.round(service / every, 6), np.ceil(np.round(before / every, 6)) + 1
     last = np.where(left, np.maximum(np.ceil(ends), 1), np.floor(ends))
+    last += _kept_unfinished(np.where(left | (last + 1 < first), 0, ends % 1), first, last, left)
     lengths = np.maximum(last - first + 1, 0)
     if not 0 < lengths.sum() <= limits.PERIOD_ROWS:
         raise BayesLogitError(
@@ -84,12 +87,37 @@ def person_periods(
     rows = (frame if frame.index.is_unique else frame.reset_index(drop=True)).take(owner)
     rows.isetitem(find_column(frame, event)[0], left[owner] & (period == last[owner]))
     rows[PERIOD] = period
-    rows.attrs = {**frame.attrs, MADE_OF_PERIODS: {"duration": duration, "every": float(every)}}
+    rows.attrs = {
+        **frame.attrs,
+        MADE_OF_PERIODS: {"duration": duration, "every": float(every), "late": entry is not None},
+    }
     return rows
 
 
 _AT_ONCE = "Give those who left at once a short duration, such as 0.5, and drop those not yet started."
 _WHOLE_SERVICE = "The duration is the whole service, so add the entry to it if it counts from the records."
+
+
+def _kept_unfinished(served: Floats, first: Floats, last: Floats, left: Bools) -> Bools:
+    """Which stayers keep the period of which they have ``served`` only a part.
+
+    Those who left in such a part are counted, so without any of the stayers leaving is overstated. Where that
+    is by over a quarter of a standard error, a stayer a third of the way through is kept one time in three.
+    """
+    seen, periods = last >= first, np.unique(last[served > 0] + 1)
+    unseen = np.bincount(np.searchsorted(periods, last[served > 0] + 1), served[served > 0])
+    at_risk = np.searchsorted(np.sort(first[seen]), periods, "right") - np.searchsorted(
+        np.sort(last[seen]), periods
+    )
+    exits = np.sort(last[seen & left])
+    events = np.searchsorted(exits, periods, "right") - np.searchsorted(exits, periods)
+    excess = events * unseen / (at_risk + unseen)
+    if excess.sum() < _FEW_LEAVERS or (
+        excess.sum() < np.sqrt(len(exits)) / 4 and (excess < np.sqrt(events + 1) / 2).all()
+    ):
+        return np.zeros(len(last), dtype=bool)
+    # Steps of the golden ratio spread the choice evenly over the table, and need no seed.
+    return np.cumsum(served > 0) * (np.sqrt(5) - 1) / 2 % 1 < served
 
 
 def _require(holds: Bools, values: Floats, rule: str, step: str) -> None:

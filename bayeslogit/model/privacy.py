@@ -20,6 +20,8 @@ from bayeslogit.model.model import Model
 from bayeslogit.words import counted
 
 MIN_N = 5
+# A table of counts takes a number with up to this many values as groups.
+MOST_GROUPS = 60
 RESTS_ON_FEW = "Coefficients that rest on very few people are withheld."
 
 
@@ -55,9 +57,15 @@ class Privacy:
 
     def refusal(self, subject: str) -> WithheldError:
         """The error for a result that would be about a few people and nobody else."""
+        persons = self.model.rows.persons
         return WithheldError(
             f"{subject} singles out fewer than min_n={self.min_n} people, so it is withheld. Merge small "
             "groups or choose larger ones; for your own eyes only, pass min_n=1."
+            + (
+                f" People were told apart by {persons.source}; person=False in brm() overrules that."
+                if persons
+                else ""
+            )
         )
 
     def is_discrete(self, name: str) -> bool:
@@ -183,9 +191,14 @@ class Privacy:
             for grouping in model.design.groupings.values()
             if not (rows.persons and grouping.name == rows.persons.column)
         ]
+        tabled = [
+            name
+            for name in model.measures
+            if self.is_discrete(name) or model.data[name].nunique() <= MOST_GROUPS
+        ]
         return not (
             self.too_few(np.concatenate([others, *groups])).any()
-            or any(self.small_levels(name).any() for name in model.measures if self.is_discrete(name))
+            or any(self.small_levels(name).any() for name in tabled)
         )
 
     def _factors(self, names: Sequence[str]) -> list[str]:

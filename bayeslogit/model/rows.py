@@ -12,14 +12,15 @@ from bayeslogit.data.frames import codes_or_numbers, take_column
 from bayeslogit.data.levels import Levels
 from bayeslogit.errors import BayesLogitError, listed, warn
 from bayeslogit.families.family import Family, Outcome
-from bayeslogit.families.yes_no import Counted, TwoValues, YesNo
+from bayeslogit.families.yes_no import Counted, TwoValues
 from bayeslogit.formula.expressions import compared_level
 from bayeslogit.formula.formula import Formula
 from bayeslogit.model.dropped import RowsUsed, dropped_rows, incomplete_rows
+from bayeslogit.model.finding_persons import find_persons, require_persons
 from bayeslogit.model.imputed import Imputed
 from bayeslogit.model.new_data import require_finite_column
 from bayeslogit.model.people import once_each, read_people, read_trials
-from bayeslogit.model.persons import Persons, find_persons, require_persons
+from bayeslogit.model.persons import Persons
 from bayeslogit.words import counted
 
 _FEWEST_TO_IMPUTE_FROM = 10
@@ -98,19 +99,12 @@ def read_data(
 
 def persons_in(formula: Formula, frame: pd.DataFrame, person: Any, outcome: Outcome) -> Persons | None:
     """Which rows of a frame are one person's, given `brm`'s ``person``."""
-    if person is True:
-        raise BayesLogitError("person is the name of the id column, or False if each row is somebody else.")
-    can_end = isinstance(outcome, TwoValues) and person is not False
-    ended = (
-        outcome.successes(take_column(frame, outcome.name))
-        if can_end and isinstance(outcome, YesNo)
-        else None
-    )
-    # In a table of counts, a bare id is that of a row.
-    groups = [n for g in formula.groups for n in g.factors if not formula.has_counts or n.lower() != "id"]
-    persons = find_persons(frame, person, groups, ended)
-    if can_end and not (persons or formula.has_counts):
-        require_persons(frame)
+    ended = None
+    if isinstance(outcome, TwoValues) and person is not False:
+        ended = outcome.successes(take_column(frame, outcome.name))
+    persons = find_persons(frame, person, formula, ended)
+    if ended is not None and not (persons or formula.has_counts):
+        require_persons(frame, ended)
     return persons
 
 

@@ -38,11 +38,10 @@ def whom(model: Model, is_fitted: bool = True) -> str:
         lost = max(counted, lost) if rows.incomplete is None else counted + lost - known
     if lost <= 0.02 * (used + lost):
         return ""
-    what = f" {rows_noun(model)}" if rows.persons and used > model.heads.total else ""
-    return (
-        f"{'among' if is_fitted else 'going by'} the {used:,.0f} of {used + lost:,.0f}{what} with complete "
-        "records"
-    )
+    which = "with usable records" if rows.imputed else "with complete records"
+    if rows.persons and used > model.heads.total:
+        which = f"{rows_noun(model)} that are {'usable' if rows.imputed else 'complete'}"
+    return f"{'among' if is_fitted else 'going by'} the {used:,.0f} of {used + lost:,.0f} {which}"
 
 
 def rows_noun(model: Model) -> str:

@@ -96,7 +96,7 @@ def _warn_of_blanks(blank: Bools, lacking: Sequence[str]) -> None:
     if blank.any():
         warn(
             f"The prediction is NaN for {counted(blank.sum(), 'row')} of newdata with a missing "
-            f"{joined(lacking)}. A fit made with missing='impute' predicts through a missing predictor."
+            f"{joined(lacking, by='or')}. Only predictors are ever imputed, and only under missing='impute'."
         )
 
 

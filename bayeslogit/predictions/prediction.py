@@ -275,6 +275,15 @@ class Prediction:
                 eta[gaps[:, None], draws] = linear_predictor(own, slopes, effects)
         return eta
 
+    def at_mean_of_versions(self) -> "Prediction":
+        """With each imputed row's design at its mean over the versions."""
+        assert self.rows.imputed is not None
+        size, rows, matrix = self.shape[0], self.rows.imputed.rows, self.predictors.matrix
+        mean = matrix[:, :size].copy()
+        mean[:, rows] = matrix[:, size:].reshape(len(matrix), -1, len(rows)).mean(axis=1)
+        predictors = replace(self.predictors.take(slice(size)), matrix=mean)
+        return replace(self, rows=replace(self.rows, imputed=None), predictors=predictors)
+
     @cached_property
     def _places(self) -> Ints:
         assert self.rows.imputed is not None

@@ -12,11 +12,12 @@ from bayeslogit.data.levels import Levels
 from bayeslogit.errors import BayesLogitError, warn
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.imputation.new_rows import impute_new
+from bayeslogit.model.finding_persons import find_persons
 from bayeslogit.model.imputed import Imputed
 from bayeslogit.model.model import Model
 from bayeslogit.model.new_data import read_new_data
 from bayeslogit.model.people import read_trials, read_weights
-from bayeslogit.model.persons import Persons, find_persons
+from bayeslogit.model.persons import Persons
 from bayeslogit.words import amount, counted, joined
 from bayeslogit.work import one_blas_thread
 
@@ -50,12 +51,16 @@ class Rows:
     def left_out(self) -> str:
         """The sentence on blank rows, for a result that adds up the others."""
         count = int(self.blank.sum())
-        return f"This leaves out {counted(count, 'row')} with a missing {joined(self.lacking)}." * (count > 0)
+        return f"This leaves out {counted(count, 'row')} with a missing {joined(self.lacking, by='or')}." * (
+            count > 0
+        )
 
     def require_some(self) -> None:
         """Refuse to add up nothing."""
         if self.blank.all():
-            raise BayesLogitError(f"Every row of newdata is missing {joined(self.lacking)}. Fill them in.")
+            raise BayesLogitError(
+                f"Every row of newdata is missing {joined(self.lacking, by='or')}. Fill them in."
+            )
 
 
 def read_rows(
@@ -127,7 +132,7 @@ def persons_among(model: Model, given: pd.DataFrame) -> Persons | None:
     outcome = np.full(len(given), np.nan) if persons.clock else None
     if persons.clock and find_column(given, model.outcome.name):
         outcome = model.yes_no().successes(take_column(given, model.outcome.name, "newdata"))
-    return find_persons(given, persons.column if is_named else None, (), outcome, lenient=True)
+    return find_persons(given, persons.column if is_named else None, model.formula, outcome, lenient=True)
 
 
 def outside_range(model: Model, frame: pd.DataFrame) -> list[str]:

@@ -10,6 +10,7 @@ from bayeslogit.fitting.printout import estimates
 from bayeslogit.model.privacy import RESTS_ON_FEW, Privacy
 from bayeslogit.phrases.contrasts import describe_coefficients
 from bayeslogit.phrases.labels import group_label
+from bayeslogit.priors.matching import Assignment
 from bayeslogit.words import capitalised, counted, joined, percent
 
 _SCALES = {"logit": "log-odds", "probit": "probit units", "cloglog": "log hazard", "loglog": "log-log units"}
@@ -43,7 +44,7 @@ def appendix(fit: Fit, verdict: Check | None, privacy: Privacy) -> dict[str, Any
             for word, bound in (("above", item.distribution.low), ("below", item.distribution.high))
             if np.isfinite(bound)
         ]
-        prior = ", ".join([item.distribution.spell(3), *bounds, *filter(None, [item.where])]) + (
+        prior = ", ".join([_spelt(item), *bounds, *filter(None, [item.where])]) + (
             "" if item.stated else " (default)"
         )
         coefficients.append(
@@ -77,6 +78,13 @@ def appendix(fit: Fit, verdict: Check | None, privacy: Privacy) -> dict[str, Any
     }
 
 
+def _spelt(item: Assignment) -> str:
+    """A default is given as it was set, since an exact SD could give an outlier away."""
+    if item.stated or item.target.unit == 1 or item.target.class_ not in ("b", "sd"):
+        return item.distribution.spell(3)
+    return f"{item.distribution.widened(item.target.unit).spell(2)} for a typical step"
+
+
 def _public_detail(row: Any, has_small_levels: bool) -> str:
     """A check's detail, unless it could point at a row or at a small level."""
     if row.ok:
@@ -107,7 +115,8 @@ def _data(fit: Fit, has_totals: bool) -> list[tuple[str, str]]:
         count = "; the count is withheld, since a small group's could be worked out from it"
     imputed = model.rows.imputed
     return [
-        ("Rows used", rows),
+        # With the rows of those shown, the count would say how long the others stayed.
+        *([("Rows used", rows)] if has_totals or not model.rows.persons else []),
         *([("People", f"{model.heads.total:,.0f}")] if model.rows.persons else []),
         *([("Imputed", f"{counted(len(imputed.rows), 'row')}, {imputed.count} times")] if imputed else []),
         ("Outcome", model.yes_no().definition + count),

@@ -86,7 +86,8 @@ def _imputed_values(model: Model) -> Iterator[str]:
     if imputed := model.rows.imputed:
         names = joined([variable_label(model, name) for name in imputed.missing.columns], 4)
         yield (
-            f"Missing values of {names} were imputed, in {percent(len(imputed.rows) / len(model.data))} of "
+            f"Missing values of {names} were imputed for the fit, in "
+            f"{percent(len(imputed.rows) / len(model.data))} of "
             "records. That assumes that what is known explains why they are missing."
         )
 
@@ -105,7 +106,8 @@ def _about_weights(model: Model) -> Iterator[str]:
     weights = model.response.weights
     if model.formula.is_survey:
         yield (
-            "Figures use the survey weights. Intervals are approximate, and ignore strata and sampling "
+            "The model was fitted with survey weights. Intervals are approximate, and ignore strata and "
+            "sampling "
             "clusters."
         )
     elif (weights % 1).any():

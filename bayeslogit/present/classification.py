@@ -139,10 +139,8 @@ def classification(
         text = f"{parts[0]}{few}, so how well it does is withheld. Try another threshold."
         table = pd.DataFrame(rows | {name: [np.nan] * 3 for name in rates}, INTERVAL).T
         return Classification(prose(text, *caveats), table, cut, confusion * np.nan, source, caveats)
-    parts[0] += (
-        f"{caught + false_alarms:,.0f} of "
-        f"{total:,.0f}{f' {unit}' * (unit != who)}{', weighted' * model.formula.is_survey}."
-    )
+    weighted = ", weighted" if model.formula.is_survey and (response.weights % 1).any() else ""
+    parts[0] += f"{caught + false_alarms:,.0f} of {total:,.0f}{f' {unit}' * (unit != who)}{weighted}."
     parts += [f"It catches {stated('sensitivity')} of the real cases."] if yes.sum() else []
     parts += [f"Of those flagged, {stated('precision')} are real cases."] if caught + false_alarms else []
     parts.append(

@@ -11,7 +11,14 @@ import pandas as pd
 
 from bayeslogit.arguments import proportion
 from bayeslogit.arrays import Floats, Ints, mean_and_interval
-from bayeslogit.claims.gate import Doubt, Number, doubts_about, refuse_any, require_sound
+from bayeslogit.claims.gate import (
+    Doubt,
+    Number,
+    doubts_about,
+    refuse_any,
+    require_a_steady_rate,
+    require_sound,
+)
 from bayeslogit.claims.subgroups import differing_subgroups
 from bayeslogit.data.frames import as_frame, named_columns
 from bayeslogit.estimands.population import gather_population, outside_columns
@@ -106,8 +113,10 @@ def predict_count(
     prediction.rows.require_some()
     forecast = Forecast.of(prediction, periods)
     groups, codes, withheld = shown_groups(prediction, forecast, by, named, privacy)
-    if forecast.cohort and model.clock and period is None:
-        period = f"in the next {length_of(model.clock, forecast.periods)}"
+    if forecast.cohort and (clock := model.clock):
+        length = length_of(clock, forecast.periods)
+        period = f"{period} ({length})" if period else f"in the next {length.removeprefix('1 ')}"
+        flaw = flaw or require_a_steady_rate(fit, force)
     words = Wording(model, outcome, who, labels_by_column(labels, named_columns(groups)), period)
     names, everything = row_labels(groups, words), forecast.totals(prediction, codes, len(groups) + 2)
     # After the groups come the withheld people who count in the total, and those who don't.
@@ -136,7 +145,7 @@ def predict_count(
     total = claim(mean_and_interval(all_draws, width)).format(f" cases of {words.event}")
     cohort = "for this one case" if size == 1 else f"among these {size:,.0f} {who}"
     if forecast.cohort and forecast.cohort.ahead:
-        cohort = f"among the {size:,.0f} {who} still here"
+        cohort = f"among the {size:,.0f} {who} who were still here in their last row"
     elif model.rows.persons and not forecast.cohort and size > 1:
         heads = prediction.heads.take(codes <= len(groups))
         whose = "" if heads.persons is None else f" of {heads.total:,.0f} {who}"
@@ -175,7 +184,7 @@ def predict_count(
             if force
             else f"The model can't give the count for {listed}."
         )
-    if outside:
+    if outside := [name for name in outside if name not in model.settable]:
         caveats.append(
             f"The model doesn't use {joined([variable_label(fit.model, name) for name in outside])}, so "
             "these groups differ only as far as their other predictors do."

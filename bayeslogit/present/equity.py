@@ -28,7 +28,7 @@ from bayeslogit.estimands.selection import (
 from bayeslogit.families.yes_no import YesNo
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.model.model import Model
-from bayeslogit.model.privacy import MIN_N, Privacy
+from bayeslogit.model.privacy import MIN_N, MOST_GROUPS, Privacy
 from bayeslogit.phrases.labels import one_period, value_label
 from bayeslogit.phrases.settings import conditions_of
 from bayeslogit.predictions.prediction import Options, Request
@@ -41,7 +41,6 @@ from bayeslogit.words import joined, level_name
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_GROUPS = 60
 _PROBABLY = 0.9
 _NO_VERDICT = (
     "Adjusting for something that is itself unfair, such as a biased rating, hides a gap. This is a "
@@ -151,10 +150,10 @@ def impact_ratio(
     wanted = _is_success(model.yes_no(), favourable)
     everyone = raw_counts(model, [variable])
     groups = everyone[privacy.enough(everyone["n"])]
-    if not 2 <= len(groups) <= len(everyone) <= _MOST_GROUPS:
+    if not 2 <= len(groups) <= len(everyone) <= MOST_GROUPS:
         raise BayesLogitError(
             f"{variable!r} has {len(everyone):,} values, of which {len(groups):,} have {min_n} or more "
-            f"people; it needs 2 to {_MOST_GROUPS} such groups. Band it, or use group_rates() for teams."
+            f"people; it needs 2 to {MOST_GROUPS} such groups. Band it, or use group_rates() for teams."
         )
     values, sizes = groups.index.tolist(), groups["worth"].to_numpy()
     rates = groups["rate"].to_numpy() if wanted else 1 - groups["rate"].to_numpy()

@@ -12,8 +12,10 @@ import pandas as pd
 from bayeslogit import limits
 from bayeslogit.arguments import whole_number
 from bayeslogit.arrays import Floats, Ints
+from bayeslogit.data.frames import find_column, take_column
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.estimands.leavers import Cohort, changing_columns, require_periods, simulate_leavers
+from bayeslogit.estimands.leavers import Cohort, simulate_leavers
+from bayeslogit.estimands.passing import passing_of, require_periods
 from bayeslogit.estimands.splitting import split
 from bayeslogit.model.privacy import Privacy
 from bayeslogit.phrases.labels import variable_label
@@ -36,23 +38,11 @@ class Forecast:
         model = prediction.model
         if periods is None and not model.clock:
             return cls(np.sign(prediction.people) if model.formula.is_survey else prediction.people)
-        name, count = (
-            require_periods(model, "predict_count()").column,
-            1 if periods is None else whole_number("periods", periods, 1, limits.PERIODS),
-        )
+        require_periods(model, "predict_count()")
+        count = 1 if periods is None else whole_number("periods", periods, 1, limits.PERIODS)
         cohort = Cohort.of(prediction, periods is not None)
         if not len(cohort.rows):
             raise BayesLogitError("Nobody is still here. Pass the people to count as newdata.")
-        reached = cohort.periods_reached(prediction, count)
-        if (
-            len(reached)
-            and model.has_steps_in(name)
-            and reached.max() > model.data[name].to_numpy(float).max()
-        ):
-            raise BayesLogitError(
-                f"Some of these people would go past the last {name} in the data, and a factor says nothing "
-                f"of later ones. Ask for fewer periods, leave those people out, or refit with s({name})."
-            )
         return cls(
             prediction.heads.counts * np.bincount(cohort.rows, minlength=prediction.shape[0]), cohort, count
         )
@@ -68,19 +58,24 @@ class Forecast:
         model = prediction.model
         if not (self.cohort and model.clock):
             return
-        if len(reached := self.cohort.periods_reached(prediction, self.periods)) and (
-            beyond := np.mean(reached > model.data[model.clock.column].to_numpy(float).max())
+        cohort, passing, name = self.cohort, passing_of(prediction.request.fit), model.outcome.name
+        if cohort.periods is not None and (
+            beyond := np.mean(cohort.periods + cohort.ahead + self.periods - 1 > passing.following.index[-1])
         ):
             yield (
                 f"This is an extrapolation for {percent(beyond) if beyond < 1 else 'all'} of them, who "
                 "would go "
                 "past the longest service in the data."
             )
-        if self.periods > 1 and (changing := changing_columns(model)):
+        if self.periods + cohort.ahead > 1 and passing.held:
             yield (
-                f"Each person's {joined([variable_label(model, name) for name in changing])} is taken to "
-                "stay as it is."
+                f"This holds each person's {joined([variable_label(model, name) for name in passing.held])} "
+                "as it is now."
             )
+        if cohort.ahead or not find_column(prediction.given, name):
+            return
+        if model.yes_no().successes(take_column(prediction.given, name))[cohort.rows].any():
+            yield f"Everybody in newdata is counted as still here, whatever its column {name!r} says."
 
 
 def shown_groups(

@@ -11,10 +11,17 @@ import pandas as pd
 
 from bayeslogit.arguments import proportion
 from bayeslogit.arrays import Floats, mean_and_interval, number_rows
-from bayeslogit.claims.gate import Doubt, Number, doubts_about, refuse_any, require_sound, worst
+from bayeslogit.claims.gate import (
+    Doubt,
+    Number,
+    doubts_about,
+    refuse_any,
+    require_a_steady_rate,
+    require_sound,
+    worst,
+)
 from bayeslogit.claims.subgroups import differing_subgroups
 from bayeslogit.data.frames import named_columns
-from bayeslogit.estimands.leavers import changing_columns
 from bayeslogit.estimands.population import crossed, gather_population
 from bayeslogit.estimands.retention import Courses, find_courses
 from bayeslogit.fitting.fit import Fit
@@ -89,7 +96,8 @@ def retention(
 ) -> Retention:
     """The share of people still here after each period, from a fit to `person_periods`.
 
-    Each person counts once, from their first period on and with the values in their first row.
+    Each person counts once, from their first period on and with the values in their first row. Columns
+    that follow the period, or rise with it as age does, move on.
 
     Parameters
     ----------
@@ -123,7 +131,8 @@ def retention(
     assert clock is not None
     words = Wording(model, who=who, labels=labels_by_column(labels, named_columns(lines), compare))
     pairs, names = _pairs(lines, compare), row_labels(lines, words)
-    last, doubts = _doubts(courses, pairs, compare, by, clock, names)
+    last, doubts = _doubts(courses, pairs, compare, by, newdata, clock, names)
+    flaw = flaw or require_a_steady_rate(fit, force)
     flaw += refuse_any(last, force)
 
     summary = mean_and_interval(courses.draws, width)
@@ -175,6 +184,7 @@ def _doubts(
     pairs: list[tuple[int, int]],
     compare: str | None,
     by: Any,
+    newdata: Any,
     clock: Clock,
     names: list[str],
 ) -> tuple[dict[int, Doubt], dict[int, Doubt]]:
@@ -196,7 +206,9 @@ def _doubts(
     ]
     tested = population
     if by is not None and population.is_fitted:
-        tested = replace(gather_population(population.request, None, by), scenarios=population.scenarios)
+        tested = replace(
+            gather_population(population.request, None, by, newdata), scenarios=population.scenarios
+        )
     subgroups = differing_subgroups(tested, compare)
     asked = replace(courses, population=subgroups.given(population)) if subgroups else courses
 
@@ -268,8 +280,17 @@ def _caveats(courses: Courses, names: list[str], privacy: Privacy) -> Iterator[s
             f"people{names[0] and f' ({joined(thin)})'} were "
             "followed for that long."
         )
-    if changing := [name for name in changing_columns(model) if name in courses.population.own]:
+    if courses.starters:
         yield (
-            f"Each person's {joined([variable_label(model, name) for name in changing])} is taken to stay "
-            "as it first was."
+            f"This is for people like the {courses.starters:,.0f} who were seen from the start, and all "
+            "records inform it."
         )
+    if courses.has_late:
+        yield (
+            "Many were first seen after they had already stayed a while, so new starters may stay less "
+            "than this."
+        )
+    if held := [
+        variable_label(model, name) for name in courses.passing.held if name in courses.population.own
+    ]:
+        yield f"This holds each person's {joined(held)} as it first was."

@@ -148,6 +148,7 @@ def test_without_the_interaction_by_claims_no_difference(multilevel):
         (lambda d: d.assign(n=40, y=(40 * bl.plogis(d.z / 2 - 2.5)).round()), "y | trials(n)", "binomial"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:weights.. means counts")
 def test_rows_that_are_not_counts_of_people(mixed, change, left, cause):
     fit = bl.brm(f"{left} ~ x + h", change(mixed), bl.binomial(), seed=1)
     message = refusal(lambda: bl.headline(fit, "h", "u", "v"))
@@ -267,3 +268,16 @@ def test_a_new_team_is_counted_by_its_own_mix():
     _, _, lower, upper = bl.predict_count(fit, **new).table.iloc[0]
     assert lower < cohort.y.sum() < upper < case.data.y.mean() * len(cohort)
     assert "usual mix of gender" in str(bl.headline(fit, *claims.WOMEN, **new))
+
+
+def test_a_default_prior_that_invents_a_gap():
+    """Only pay within a grade counts, and women are paid less. The prior can't follow so steep a slope."""
+    rng, n = np.random.default_rng(0), 8000
+    data = pd.DataFrame({"woman": rng.random(n) < 0.5, "grade": rng.integers(6, size=n)})
+    within = rng.normal(-0.04 * data.woman, 0.05)
+    data = data.assign(pay=4e4 * np.exp(0.4 * data.grade + within), y=rng.random(n) < bl.plogis(16 * within))
+    fit = bl.brm("y ~ woman + factor(grade) + log(pay)", data, seed=1)
+    error = refusal(lambda: bl.headline(fit, "woman", True, False))
+    assert "default prior is too tight" in error
+    wider = refusals.following(error, fit, None)
+    assert abs(bl.headline(wider, "woman", True, False).table.loc["gap", "estimate"]) < 0.03

@@ -49,6 +49,18 @@ def test_a_curve_is_not_flattened():
     assert abs(row["Estimate"] - 1) < 3 * row["Est.Error"] < 0.25
 
 
+def test_an_interaction_among_predictors_invents_no_gap():
+    """Women are rated lower in one department, where most ratings are missing. Only the rating counts."""
+    rng, n = np.random.default_rng(0), 12_000
+    data = pd.DataFrame({"woman": rng.random(n) < 0.5, "sales": rng.random(n) < 0.5})
+    x = rng.normal(size=n) - 1.5 * (data.woman & data.sales)
+    data = data.assign(
+        y=rng.random(n) < bl.plogis(x), x=x.mask(rng.random(n) < np.where(data.sales, 0.6, 0.05))
+    )
+    row = bl.fixef(imputed("y ~ woman + sales + x", data, imputations=5)).loc["womanTRUE"]
+    assert abs(row["Estimate"]) < 3 * row["Est.Error"] < 0.16
+
+
 def test_pooling_follows_rubins_rules(pooled):
     frames = versions(pooled)
     fits = [bl.fixef(bl.glm("y ~ x + f + h", frame)) for frame in frames]
@@ -167,8 +179,9 @@ def test_held_out_outcomes_have_no_say_in_the_imputations():
         {"y": rng.random(400) < bl.plogis(3 * x), "x": np.where(np.arange(400) < 200, np.nan, x)}
     )
     fit = imputed("y ~ x", data)
-    assert bl.kfold(fit, 2).pointwise[:200].mean() < np.log(0.5) + 0.03
-    assert bl.loo(fit, max_refits=0).pointwise[:200].mean() < np.log(0.5) + 0.1
+    for pooled in (fit, bl.brm_multiple("y ~ x", versions(fit), seed=1)):
+        for found in (bl.kfold(pooled, 2), bl.loo(pooled, max_refits=0)):
+            assert found.pointwise[:200].mean() == pytest.approx(np.log(0.5), abs=0.03)
 
 
 def test_bad_input(mixed, gappy):

@@ -1,6 +1,7 @@
 """Survey weights and post-stratification, against svyglm, a sandwich made by hand and a known truth."""
 
 import json
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,8 @@ def test_with_groups_it_is_the_sandwich(sample, by_person):
     priors = [bl.prior("normal(0, 50)", "Intercept"), bl.prior("normal(0, 50)")]
     fit = bl.brm("y | survey_weights(w) ~ x + (1 | g)", data, prior=priors, person="who", seed=1, refresh=0)
     draws, w = bl.as_draws_df(fit), (data.w / data.w.mean()).to_numpy()
+    errors = w * (data.y - np.average(data.y, weights=w))
+    w = w / ((errors.groupby(data.who).sum() ** 2).sum() / (errors**2 / w).sum())
     columns = np.column_stack([np.ones(len(data)), data.x, pd.get_dummies(data.g)])
     chance = bl.plogis(bl.posterior_linpred(fit).mean(axis=0))
     prior = np.diag([0, 0, *[1 / (draws["sd_g__Intercept"] ** 2).mean()] * 15])
@@ -44,7 +47,7 @@ def test_with_groups_it_is_the_sandwich(sample, by_person):
     assert draws[["b_Intercept", "b_x"]].std().tolist() == pytest.approx(
         np.diag(covariance)[:2] ** 0.5, rel=0.08
     )
-    slope = (w * chance * (1 - chance)) @ columns / len(data)
+    slope = (w * chance * (1 - chance)) @ columns / w.sum()
     overall = bl.average_epred_draws(fit)[".epred"].std()
     assert overall == pytest.approx((slope @ covariance @ slope) ** 0.5, rel=0.1)
 
@@ -54,7 +57,7 @@ def test_the_scale_of_the_weights_changes_nothing(sample):
     pd.testing.assert_frame_equal(bl.fixef(one), bl.fixef(other), atol=1e-6)
 
 
-@pytest.mark.parametrize("weight", [0.2, 1, 5])
+@pytest.mark.parametrize("weight", [0.2, 1, 30])
 def test_a_level_with_no_events_keeps_a_wide_interval(mixed, weight):
     """Twelve people with no event leave a rate of 10% quite possible, and 1% too."""
     rare = mixed.index < 12
@@ -94,7 +97,12 @@ def test_raw_rates_are_weighted_and_counts_are_of_respondents(sample):
 
 def test_weights_that_are_no_counts_point_here(sample):
     for weights in (sample.w, sample.w.round(), sample.w / sample.w.mean()):
-        fit = bl.brm("y | weights(w) ~ x + h", sample.assign(w=weights), seed=1)
+        with (
+            pytest.warns(bl.BayesLogitWarning, match="survey_weights")
+            if (weights % 1).any()
+            else nullcontext()
+        ):
+            fit = bl.brm("y | weights(w) ~ x + h", sample.assign(w=weights), seed=1)
         with pytest.raises(bl.BayesLogitError, match=r"survey_weights\(w\)"):
             bl.headline(fit, "h", "u", "v")
 
@@ -124,3 +132,13 @@ def test_post_stratification(mixed):
     assert gap.draws[""] == pytest.approx(sides[0] - sides[1]) and "Weighted by staff" in gap.text
     with pytest.raises(bl.BayesLogitError, match="zero or more"):
         bl.average_epred_draws(fit, newdata=table.assign(staff=-1), weights="staff")
+
+
+def test_uneven_weights_do_not_make_alike_teams_differ():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(
+        {"t": np.arange(2000) % 40, "y": rng.random(2000) < 0.3, "w": rng.lognormal(size=2000)}
+    )
+    fit = bl.brm("y | survey_weights(w) ~ (1 | t)", data, seed=1, refresh=0)
+    assert bl.VarCorr(fit)["t"]["sd"]["Q2.5"].item() < 0.05
+    assert "none is clearly above that and none is clearly below" in str(bl.group_rates(fit, "t"))

@@ -94,6 +94,7 @@ EDITS = {
     "through a file": lambda rows: pd.read_csv(
         io.StringIO(rows.drop(columns="employee_id").to_csv(index=False))
     ),
+    "as categories": lambda rows: rows.astype({"period": "category"}),
     "made by hand": lambda rows: pd.DataFrame({"x": rows.x, "left": rows.left, "month": rows.period}),
 }
 
@@ -108,9 +109,25 @@ def test_people_are_not_found_where_there_are_none(staff):
     assert people_in(rows, person=False) == len(rows)
     assert people_in(pd.concat([staff.assign(year=2023), staff.assign(year=2024)])) == 400
     assert people_in(staff.assign(period=staff.index % 4 + 1).drop(columns="employee_id")) == 200
-    lost = rows.drop(columns="employee_id").sample(frac=1, random_state=0).reset_index(drop=True)
-    with pytest.raises(bl.BayesLogitError, match="person="):
-        people_in(lost)
+    apart = pd.concat([staff[staff.left == side].reset_index(drop=True) for side in (False, True)])
+    assert people_in(apart.astype({"left": int})) == 200
+    cut_up = (
+        rows.drop(columns="employee_id")
+        .sample(frac=0.9, random_state=0)
+        .sort_values(["x", "period"], ignore_index=True)
+    )
+    shuffled = rows.drop(columns="employee_id").sample(frac=1, random_state=0)
+    for lost in (cut_up, pd.read_csv(io.StringIO(shuffled.to_csv(index=False)))):
+        with pytest.raises(bl.BayesLogitError, match="person="):
+            people_in(lost)
+
+
+def test_somebody_rehired_is_one_person_with_two_spells(staff):
+    rows = bl.person_periods(
+        staff.assign(employee_id=staff.employee_id.clip(upper=7_000_198)), "months", "left"
+    )
+    fit = bl.brm("left ~ dept", rows, person="employee_id", seed=1)
+    assert "People: 199" in str(fit) and len(bl.retention(fit).table) == 12
 
 
 def test_the_duration_is_no_predictor(staff):

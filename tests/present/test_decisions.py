@@ -42,6 +42,8 @@ def test_impact_ratio_for_an_outcome_that_nobody_wants(workforce):
         stats.beta.ppf(0.025, row["favourable"] + 0.5, row["n"] - row["favourable"] + 0.5), abs=0.002
     )
     gap = averaged(fit, staff, gender=found.reference) - averaged(fit, staff, gender=other)
+    # With nobody withheld, the adjusted figures come from the fit's own draws.
+    row = bl.impact_ratio(fit, "gender", favourable=0, min_n=3).table.loc[other]
     assert row[["adjusted_gap", "adjusted_gap.lower", "adjusted_gap.upper"]].tolist() == interval(gap)
     assert (
         "Undisclosed" not in str(found) + found._repr_html_()

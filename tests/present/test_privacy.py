@@ -126,3 +126,18 @@ def test_survey_weights_make_no_more_people():
     data = workforce(3, loners=2).assign(w=lambda d: np.where(d.team == "Solo", 50, 1))
     with pytest.raises(bl.BayesLogitError, match="min_n=5"):
         bl.headline(bl.brm("y | survey_weights(w) ~ gender", data, seed=1), "gender", "Nonbinary", "Man")
+
+
+def test_a_report_gives_away_no_numbered_grade_and_no_outlier():
+    data = workforce(4).assign(grade=lambda d: np.where(d.index == 0, 9, d.index % 4))
+    data.loc[0, "pay"] = 987_654
+    page = bl.report(bl.brm("y ~ grade + pay", data, seed=1), "grade", 2, 1, force=True).html
+    assert "the count is withheld" in page and "normal(0, 2.5) for a typical step" in page
+
+
+def test_calibration_on_unseen_people_can_fail():
+    rng = np.random.default_rng(0)
+    noise = pd.DataFrame(rng.normal(size=(150, 25))).add_prefix("x")
+    rows = noise.assign(who=noise.index, own=rng.normal(0, 2, 150)).loc[noise.index.repeat(10)]
+    rows = rows.assign(y=rng.random(1500) < bl.plogis(rows.own))
+    assert not bl.calibration(bl.brm("y ~ . - own", rows, person="who", seed=1)).ok

@@ -65,6 +65,8 @@ def test_many_different_people_with_late_entry_and_quarters():
     )
     found = bl.retention(fit, "remote", periods=4)
     assert "after 12 months" in str(found)
+    staff = staff.query("since == 0")
+    assert f"people like the {len(staff):,} who were seen from the start" in str(found)
     for line, remote in enumerate([False, True]):
         by_hand = ((1 - bl.posterior_epred(fit, staff.assign(remote=remote))) ** 4).mean(axis=1)
         truth = ((1 - bl.plogis(-2 - 0.5 * remote + staff.x)) ** 4).mean()
@@ -102,8 +104,8 @@ def test_refusals(leaving, fit, jobs):
     staying_fit = bl.brm("left ~ gender", bl.person_periods(jobs, "month", "left"), success=False, seed=1)
     for ask, message in [
         (lambda: bl.predict_count(leaving), "periods, not people"),
-        (lambda: bl.predict_count(leaving, periods=3), "go past the last period"),
-        (lambda: bl.retention(leaving, periods=13), "goes past the last period"),
+        (lambda: bl.predict_count(leaving, periods=3), "past the periods in the data"),
+        (lambda: bl.retention(leaving, periods=13), "past the periods in the data"),
         (lambda: bl.retention(leaving, "period"), "runs along 'period' itself"),
         (lambda: bl.retention(fit), "person_periods"),
         (lambda: bl.predict_count(fit, periods=2), "person_periods"),
@@ -126,3 +128,51 @@ def test_a_flat_rate_is_refused_where_leaving_comes_early():
     fit = bl.brm("left ~ period", bl.person_periods(staff, "months", "left"), seed=1)
     with pytest.raises(bl.BayesLogitError, match="straight line in period"):
         bl.retention(fit, periods=1)
+
+
+@pytest.mark.parametrize("every", [1, 6, 12])
+def test_unfinished_periods_invent_no_gap(every):
+    """Everybody has 3% a month. Remote staff were hired lately, so more of their periods are unfinished."""
+    rng, n = np.random.default_rng(0), 20_000
+    remote, stays = rng.random(n) < 0.5, rng.exponential(1 / 0.03, n)
+    followed = rng.uniform(0, np.where(remote, 26, 60))
+    staff = pd.DataFrame({"remote": remote, "months": np.minimum(stays, followed), "left": stays < followed})
+    fit = bl.brm("left ~ remote", bl.person_periods(staff, "months", "left", every), seed=1, iter=1000)
+    found = bl.retention(fit, "remote", periods=24 // every, force=True)
+    assert found.draws[:, -1].mean(axis=1) == pytest.approx([np.exp(-0.72)] * 2, abs=0.02)
+
+
+@pytest.fixture(scope="module")
+def settling():
+    """The chance of leaving falls with service."""
+    rng = np.random.default_rng(0)
+    months = np.minimum(np.ceil(rng.weibull(0.5, 2000) * 40), 25)
+    staff = pd.DataFrame(
+        {"months": np.minimum(months, 24), "left": months < 25, "hired": rng.integers(20, 60, 2000)}
+    )
+    rows = bl.person_periods(staff, "months", "left")
+    return rows.assign(
+        band=pd.cut(rows.period, [0, 1, 3, 12, 24]).astype(str), age=rows.hired + rows.period / 12
+    )
+
+
+def test_columns_move_on_with_the_period(settling):
+    fit = bl.brm("left ~ band + age", settling, seed=1, iter=600)
+    people, bands = settling.query("period == 1"), settling.groupby("period").band.first()
+    young = people.query("hired < 50")
+    later = [young.assign(band=bands[p], age=young.hired + p / 12) for p in bands.index]
+    by_hand = np.prod([1 - bl.posterior_epred(fit, frame) for frame in later], axis=0)
+    assert bl.retention(fit, newdata=young, force=True).draws[0, -1] == pytest.approx(
+        by_hand.mean(axis=1), abs=1e-4
+    )
+    count = bl.predict_count(fit, young, periods=24, force=True)
+    assert count.draws.mean() == pytest.approx((1 - by_hand).sum(axis=1).mean(), abs=3)
+    assert bl.retention(fit, newdata=young, force=True).unadjusted.empty
+
+
+def test_a_model_without_the_period_is_tested_along_it(settling):
+    fit = bl.brm("left ~ hired", settling, seed=1)
+    for ask in (lambda: bl.retention(fit), lambda: bl.predict_count(fit, periods=12)):
+        with pytest.raises(bl.BayesLogitError, match=r"no term for period.*s\(period\)"):
+            ask()
+    assert "no term for period" in str(bl.check(fit))
