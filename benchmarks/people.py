@@ -1,4 +1,4 @@
-"""The time and memory of one job with periods, gaps or survey weights, in this process. Prints a line of JSON.
+"""The time and memory of one job with periods, gaps or survey weights. Prints a line of JSON.
 
 The data are simulated.
 
