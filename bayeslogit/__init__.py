@@ -16,6 +16,7 @@ from bayeslogit.errors import BayesLogitError, BayesLogitWarning
 from bayeslogit.families.binomial import bernoulli, binomial
 from bayeslogit.families.cumulative import cumulative
 from bayeslogit.fitting.brm import brm, get_prior, prior_summary, to_bambi
+from bayeslogit.fitting.carrying import prior_from_fit
 from bayeslogit.fitting.coefficients import VarCorr, coef, fixef, nobs, ranef, summary
 from bayeslogit.fitting.event import event
 from bayeslogit.fitting.fit import Fit
@@ -33,15 +34,19 @@ from bayeslogit.predictions.posterior import (
     predict,
 )
 from bayeslogit.present.classification import classification
+from bayeslogit.present.comparisons import avg_comparisons
 from bayeslogit.present.conditional_effects import conditional_effects
 from bayeslogit.present.counts import predict_count
 from bayeslogit.present.crossover import crossover
 from bayeslogit.present.equity import impact_ratio
+from bayeslogit.present.explanation import explain_gap
+from bayeslogit.present.gains import gains
 from bayeslogit.present.group_rates import group_rates
 from bayeslogit.present.headline import Headline, headline, plot_gap
 from bayeslogit.present.hypothesis import hypothesis
 from bayeslogit.present.odds_ratios import odds_ratios, plot_odds_ratios
 from bayeslogit.present.probability import plot_probability
+from bayeslogit.present.reasons import reasons
 from bayeslogit.present.report import report
 from bayeslogit.present.retention import retention
 from bayeslogit.present.swings import factor_swings
@@ -75,6 +80,7 @@ __all__ = [
     "apply_odds_ratio",
     "as_draws_df",
     "average_epred_draws",
+    "avg_comparisons",
     "bayes_R2",
     "bernoulli",
     "binomial",
@@ -91,10 +97,12 @@ __all__ = [
     "datasets",
     "event",
     "expand_grid",
+    "explain_gap",
     "factor",
     "factor_swings",
     "fitted",
     "fixef",
+    "gains",
     "gather_draws",
     "get_prior",
     "glm",
@@ -127,6 +135,7 @@ __all__ = [
     "predict_count",
     "prior",
     "prior_baseline",
+    "prior_from_fit",
     "prior_from_odds_ratio",
     "prior_from_rate",
     "prior_predictive",
@@ -134,6 +143,7 @@ __all__ = [
     "prior_summary",
     "qlogis",
     "ranef",
+    "reasons",
     "report",
     "retention",
     "save",

@@ -19,6 +19,9 @@ print(bl.check(fit), end="\n\n")
 audit = bl.impact_ratio(fit, "gender", favourable=1)
 audit.plot().figure.savefig(output / "equity.png")
 print(audit, end="\n\n")
+why = bl.explain_gap(fit, "gender", "Woman", "Man", outcome="promotion", labels=("women", "men"))
+why.plot().figure.savefig(output / "equity_parts.png")
+print(why, end="\n\n")
 print(bl.prior_sensitivity(fit, "gender", "Woman", "Man"), end="\n\n")
 
 page = bl.report(

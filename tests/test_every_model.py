@@ -68,8 +68,15 @@ def test_each_result_has_a_table_a_sentence_and_a_plot(mixed, name):
         *([bl.retention(fit, "h", force=True)] if name == "periods" else []),
         bl.crossover(fit, "x"),
         bl.classification(fit),
+        bl.avg_comparisons(fit, force=True),
+        bl.explain_gap(fit, "h", "v", "u", force=True, ndraws=200),
+        bl.reasons(fit, data.head(5), force=True),
+        bl.gains(fit),
         bl.report(fit, "h", "v", "u", x="x"),
     ]
+    assert "earlier fit" in set(
+        bl.get_prior(formula, data.dropna(), family, bl.prior_from_fit(fit.basis))["source"]
+    )
     # The outcome also depends on columns that these models lack, so mend may well add a term.
     results.append(bl.headline(bl.mend(fit, refresh=0), "h", "v", "u"))
     for result in results:
@@ -99,7 +106,11 @@ ON_ORDERED = {
     "spread_draws": lambda fit: bl.spread_draws(fit, "b_Intercept[k]"),
 }
 NEEDS_AN_EVENT = {
+    "avg_comparisons": (),
     "bayes_R2": (),
+    "explain_gap": ("h", "u", "v"),
+    "gains": (),
+    "reasons": ({"x": 0, "h": "u", "f": "a", "g": 1},),
     "calibration": (),
     "classification": (),
     "crossover": ("x",),

@@ -12,13 +12,13 @@ from scipy.special import bdtr, bdtrc, logit, ndtr
 
 from bayeslogit.arguments import proportion, whole_number
 from bayeslogit.arrays import Floats, Ints, weighted_quantiles
-from bayeslogit.checks.folds import chances_for_unseen_people, has_repeats, mean_chances
+from bayeslogit.checks.folds import chances_for_unseen_people, has_repeats
 from bayeslogit.checks.held_out import held_out
 from bayeslogit.families.family import Response
 from bayeslogit.fitting.fit import Fit, as_posterior
 from bayeslogit.model.people import Heads
 from bayeslogit.model.privacy import MIN_N, Privacy
-from bayeslogit.predictions.prediction import Options, Prediction, Request
+from bayeslogit.predictions.prediction import Options, Prediction, Request, mean_chances
 from bayeslogit.results import Verdict
 from bayeslogit.words import level_name, percent
 

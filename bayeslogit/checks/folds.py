@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from bayeslogit.arrays import Floats, Ints
+from bayeslogit.arrays import Floats
 from bayeslogit.checks.held_out import blind
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit, once_per_fit
 from bayeslogit.fitting.pooling import refit
-from bayeslogit.predictions.prediction import Prediction
+from bayeslogit.predictions.prediction import mean_chances
 from bayeslogit.work import progress
 
 FOLDS = 5
@@ -43,9 +43,3 @@ def chances_for_unseen_people(fit: Fit, seed: int | None) -> Floats:
             chances[held] = mean_chances(blind(other), held)
             bar.update()
     return chances
-
-
-def mean_chances(prediction: Prediction, rows: Ints | None = None) -> Floats:
-    """The posterior mean chance of all rows, or of some."""
-    chosen = np.arange(prediction.shape[0]) if rows is None else rows
-    return prediction.stacked(lambda span: prediction.probability(chosen[span]).mean(axis=1), len(chosen))

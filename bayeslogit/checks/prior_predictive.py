@@ -15,13 +15,16 @@ from bayeslogit.families.binomial import BERNOULLI
 from bayeslogit.families.family import Family
 from bayeslogit.inference.prior_draws import draw_from_priors
 from bayeslogit.model.building import build_model
+from bayeslogit.model.earlier import priors_of
 from bayeslogit.model.events import events_of, threshold_of, yes_no_draws, yes_no_model
 from bayeslogit.model.linear import GroupRows, Predictors, linear_predictor
 from bayeslogit.model.model import Model
 from bayeslogit.model.parts.part import Draws
+from bayeslogit.model.rows import Reading
 from bayeslogit.phrases.contrasts import describe_coefficients
 from bayeslogit.phrases.labels import group_label
-from bayeslogit.priors.matching import Assignment, assign_priors, by_name
+from bayeslogit.priors.carried import frozen_by
+from bayeslogit.priors.matching import Assignment, by_name
 from bayeslogit.priors.stated import Priors, as_priors
 from bayeslogit.results import Verdict
 from bayeslogit.words import amount, joined, percent, share
@@ -78,8 +81,10 @@ def prior_predictive(
     >>> bl.prior_predictive("promoted ~ sales", people, wide).culprits
     ('sales',)
     """
-    model = build_model(formula, data, family, with_outcome=False)
-    priors = assign_priors(model.targets, as_priors(prior))
+    model = build_model(
+        formula, data, family, with_outcome=False, how=Reading(frozen=frozen_by(as_priors(prior)))
+    )
+    priors = priors_of(model, as_priors(prior))
     rng = np.random.default_rng(0 if seed is None else whole_number("seed", seed, 0))
     people = model.people
     rows = (

@@ -17,6 +17,7 @@ from bayeslogit.formula.syntax import COMPARISONS, Node, parse
 from bayeslogit.formula.terms import Term, expand, is_group_term
 from bayeslogit.model.model import Model
 from bayeslogit.model.parts.smooth import DEFAULT_K
+from bayeslogit.priors.carried import carried_in
 from bayeslogit.words import quote_name
 
 _MOST_K = 40
@@ -146,7 +147,9 @@ class Draft:
         """A stated prior on the other term of an interaction holds where this is zero, so centre it."""
         model = self.fit.model
         plain = not node.is_call("bs", "poly", "factor", "mo", "group_mean")
-        if not (plain and any(item.stated and item.target.class_ == "b" for item in self.fit.priors)):
+        if not (
+            plain and any(item.source == "user" and item.target.class_ == "b" for item in self.fit.priors)
+        ):
             return node
         if (values := evaluate(node, model.data, dict(model.design.learned), model.people)).dtype == bool:
             return node
@@ -189,7 +192,9 @@ class Draft:
         return [(atom,) for atom in self._atoms(name) if not _is_jump(atom)]
 
     def _replaced(self, old: list[Term], new: Node) -> Draft:
-        gone = set(map(frozenset, old))
+        # An earlier fit's prior is about its own terms, so those stay.
+        kept = carried.terms if (carried := carried_in(self.fit.stated_priors)) else ()
+        gone = {frozenset(term) for term in old if tuple(sorted(map(str, term))) not in kept}
         terms = ((new,) if frozenset(term) in gone else term for term in self.terms)
         return replace(self, terms=())._plus(*terms, (new,))
 

@@ -15,10 +15,11 @@ from bayeslogit.errors import BayesLogitError
 from bayeslogit.estimands.gaps import find_gap
 from bayeslogit.fitting.fit import Fit, as_posterior
 from bayeslogit.fitting.pooling import refit
+from bayeslogit.model.earlier import priors_of
 from bayeslogit.model.privacy import MIN_N, Privacy
 from bayeslogit.phrases.settings import sides_of, strata_of
 from bayeslogit.predictions.prediction import Request
-from bayeslogit.priors.matching import Assignment, assign_priors, carried_over
+from bayeslogit.priors.matching import Assignment, carried_over
 from bayeslogit.priors.stated import as_priors
 from bayeslogit.results import Verdict
 from bayeslogit.words import joined
@@ -174,8 +175,8 @@ def _alternatives(fit: Fit, priors: Any, scales: Sequence[float]) -> dict[str, t
         )
     targets = fit.basis.model.targets
     return {
-        str(name): assign_priors(
-            targets, carried_over(fit.basis.stated_priors, fit.on_the_basis(as_priors(part)), targets)
+        str(name): priors_of(
+            fit.basis.model, carried_over(fit.basis.stated_priors, fit.on_the_basis(as_priors(part)), targets)
         )
         for name, part in priors.items()
     }

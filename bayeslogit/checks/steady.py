@@ -6,10 +6,9 @@ import numpy as np
 from scipy.special import chdtrc
 
 from bayeslogit.arrays import weighted_quantiles
-from bayeslogit.checks.folds import mean_chances
 from bayeslogit.checks.patterns import LEAST_VARIANCE
 from bayeslogit.fitting.fit import Fit, once_per_fit
-from bayeslogit.predictions.prediction import Request
+from bayeslogit.predictions.prediction import Request, mean_chances
 from bayeslogit.words import quote_name, readable
 
 _FALSE_ALARMS = 0.005

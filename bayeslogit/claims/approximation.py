@@ -13,7 +13,9 @@ from bayeslogit.fitting.fit import Fit
 from bayeslogit.inference.ladder import approximate_draws, locate
 from bayeslogit.inference.propriety import require_a_posterior
 from bayeslogit.model.building import on_the_same_rows
+from bayeslogit.model.earlier import priors_of
 from bayeslogit.model.model import Model
+from bayeslogit.priors.carried import Carried, carried_in, frozen_by
 from bayeslogit.priors.matching import Target, assign_priors, matches
 from bayeslogit.priors.stated import Prior
 from bayeslogit.work import one_blas_thread
@@ -29,7 +31,9 @@ def extended(fit: Fit, formula: str, alone: bool, outside: Mapping[str, Any] | N
     """
     old = (fit if alone else fit.basis).model
     try:
-        model = on_the_same_rows(old, formula, old.family, old.outcome, outside)
+        model = on_the_same_rows(old, formula, old.family, old.outcome, outside, frozen_by(fit.stated_priors))
+        if carried := carried_in(fit.stated_priors):
+            priors_of(model, [carried])
     except BayesLogitError:
         return None
     added = len(model.design.matrix_columns) - len(old.design.matrix_columns)
@@ -47,7 +51,7 @@ def priors_for(fit: Fit, model: Model) -> tuple[Prior, ...]:
     renamed = {name: name if name in names else new.get(meaning) for name, meaning in old.items()}
     priors = []
     for stated in fit.stated_priors:
-        if _reaches(stated, model.targets):
+        if isinstance(stated, Carried) or _reaches(stated, model.targets):
             priors.append(stated)
         elif stated.class_ == "b" and stated.coef:
             mine = [renamed[item.target.coef] for item in fit.priors if item.stated == stated]
@@ -56,11 +60,10 @@ def priors_for(fit: Fit, model: Model) -> tuple[Prior, ...]:
         carried = set(renamed.values())
         priors += [
             Prior(default.distribution.spell(3), coef=item.target.coef)
-            for item, default in zip(
-                assign_priors(model.targets, priors), assign_priors(model.targets, ()), strict=True
-            )
+            for item, default in zip(priors_of(model, priors), assign_priors(model.targets, ()), strict=True)
             if item.target.class_ == "b"
             and item.target.coef not in carried
+            and item.source == "user"
             and item.stated
             and not item.stated.coef
         ]
@@ -102,7 +105,7 @@ def approximate(
     """
     view, fit = fit, fit.basis if model is None or model.family.has_thresholds else fit
     stated = fit.stated_priors if model is None else priors_for(fit, model)
-    priors = fit.priors if model is None else assign_priors(model.targets, stated)
+    priors = fit.priors if model is None else priors_of(model, stated)
     priors = tuple(
         replace(i, distribution=i.distribution.widened(WIDENING)) if i.target.name in loose else i
         for i in priors

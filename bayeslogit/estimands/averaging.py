@@ -9,6 +9,7 @@ import pandas as pd
 from bayeslogit import limits
 from bayeslogit.arrays import Floats, Ints, number_rows, slices
 from bayeslogit.errors import BayesLogitError
+from bayeslogit.estimands.passing import drifted
 from bayeslogit.estimands.population import STEPS, Population, crossed
 from bayeslogit.model.linear import Predictors, linear_predictor
 from bayeslogit.predictions.group_effects import ChosenTerm
@@ -70,8 +71,8 @@ class _Averager:
         self.design = design = request.fit.model.design
         self.link, self.binned, self.periods = request.fit.model.family.curve, binned, periods
         own, chosen = population.own, set(population.scenarios.columns)
-        self.passing = population.passing
-        chosen.update(self.passing.drifts if self.passing else ())
+        self.drifts = population.drifts
+        chosen.update(self.drifts)
         reads = [set(design.variables_of(column)) for column in design.matrix_columns]
         term_reads = [
             {
@@ -117,7 +118,7 @@ class _Averager:
         """Add everybody's probability under each scenario to their subgroup's total."""
         count, strata = len(scenarios), len(self.partners)
         frame = crossed(scenarios, self.partners)
-        frame = self.passing.drifted(frame, frame[STEPS].to_numpy()) if self.passing else frame
+        frame = drifted(frame, self.drifts, frame[STEPS].to_numpy()) if self.drifts else frame
         moving, effects = self._predictors(frame, self.moving, self.moving_terms, self.offset_moves)
 
         def shifts(rows: Ints) -> Floats:

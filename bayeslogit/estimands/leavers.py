@@ -8,7 +8,7 @@ from bayeslogit.arrays import Floats, Ints, number_rows, slices
 from bayeslogit.data.cleaning import as_numbers
 from bayeslogit.data.frames import find_column, take_column
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.estimands.passing import passing_of, require_periods
+from bayeslogit.estimands.passing import drifted, passing_of, require_periods
 from bayeslogit.model.new_data import require_complete
 from bayeslogit.predictions.prediction import Prediction, membership
 from bayeslogit.predictions.rows import persons_among
@@ -80,7 +80,7 @@ def simulate_leavers(prediction: Prediction, cohort: Cohort, periods: int, codes
     def totals(span: slice) -> tuple[Ints, Floats]:
         part, staying = rows.take(first[span]), np.ones(1)
         for step in range(cohort.ahead, cohort.ahead + periods):
-            frame = passing.drifted(part.frame, step)
+            frame = drifted(part.frame, passing.drifts, step)
             for name, column in passing.at(starts[first[span]] + step).items():
                 frame[name] = column.array
             moved = request.of_rows(replace(part, frame=frame), frame, prediction.design)

@@ -1,5 +1,6 @@
 """What becomes of a person's predictors as periods pass."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +27,13 @@ def require_periods(model: Model, job: str) -> Clock:
             f"{job} needs leaving as the outcome, and this fit models staying. Refit with the other success=."
         )
     return persons.clock
+
+
+def drifted(frame: pd.DataFrame, drifts: Mapping[str, float], steps: Floats | float) -> pd.DataFrame:
+    """The frame with some columns raised by so many steps."""
+    return frame.assign(
+        **{name: frame[name] + step * steps for name, step in drifts.items() if name in frame}
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,10 +71,6 @@ class Passing:
                 found = np.where(np.isnan(found), line(periods).round(9), found)
             columns[name] = column_like(found, self.model.data[name])
         return pd.DataFrame(columns, index=range(len(periods)))
-
-    def drifted(self, frame: pd.DataFrame, steps: Floats | float) -> pd.DataFrame:
-        """The frame, so many periods on."""
-        return frame.assign(**{n: frame[n] + step * steps for n, step in self.drifts.items() if n in frame})
 
 
 @once_per_fit

@@ -1,6 +1,7 @@
 """The people that an average is over: what ``at`` sets for them, and how ``by`` splits them."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from bayeslogit.data.cleaning import as_numbers, require_amounts
 from bayeslogit.data.frames import as_frame, as_series, expand_grid, find_column, take_column
 from bayeslogit.errors import BayesLogitError, listed
 from bayeslogit.estimands.derived import refuse_derived
-from bayeslogit.estimands.passing import Passing
 from bayeslogit.estimands.splitting import SUBGROUP, names_in, subgroups_of
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.fitting.pooling import without_outcomes_of
@@ -35,7 +35,7 @@ class Population:
     ``rows`` are their places in the frame that they came from.
     ``imputed`` has the versions of any imputed values in ``own``, and of ``codes`` in a column ``SUBGROUP``.
     ``notes`` say who was left out, and ``weighted_by`` is the column that the user weighs people by. With
-    ``passing``, the scenarios run through time, and say in ``STEPS`` how many periods have gone by.
+    ``drifts``, everybody's own values rise by those amounts, as many times as the scenario's ``STEPS``.
     """
 
     request: Request
@@ -50,7 +50,7 @@ class Population:
     imputed: Imputed | None = None
     notes: tuple[str, ...] = ()
     weighted_by: str | None = None
-    passing: Passing | None = None
+    drifts: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def model(self) -> Model:

@@ -62,7 +62,7 @@ class Courses:
 
 def _over_time(population: Population, passing: Passing, periods: list[int]) -> Population:
     course = passing.at(np.array(periods, dtype=float)).assign(**{STEPS: np.arange(len(periods))})
-    return replace(population, scenarios=crossed(population.scenarios, course), passing=passing)
+    return replace(population, scenarios=crossed(population.scenarios, course), drifts=passing.drifts)
 
 
 def _people(

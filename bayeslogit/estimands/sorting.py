@@ -51,3 +51,11 @@ def brier_score(chance: Floats, yes: Floats, no: Floats, heads: Heads, width: fl
     return _normal_interval(
         score, yes, no, (((1 - chance) ** 2 - score) / total, (chance**2 - score) / total), heads, width
     )
+
+
+def in_the_top(score: Floats, people: Floats, share: float) -> Floats:
+    """How much of each row is among that share of people with the highest scores. Ties are shared out."""
+    codes = np.unique(-score, return_inverse=True)[1]
+    sizes = np.bincount(codes, people)
+    room = share * people.sum() - (np.cumsum(sizes) - sizes)
+    return np.clip(room / np.maximum(sizes, 1e-300), 0, 1)[codes]

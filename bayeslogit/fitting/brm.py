@@ -17,9 +17,11 @@ from bayeslogit.fitting.settings import Settings, check_settings
 from bayeslogit.fitting.storage import reusable, save
 from bayeslogit.inference.bambi_bridge import build_bridge
 from bayeslogit.model.building import build_model
+from bayeslogit.model.earlier import priors_of
 from bayeslogit.model.model import Model
 from bayeslogit.model.rows import Reading
-from bayeslogit.priors.matching import assign_priors, prior_table
+from bayeslogit.priors.carried import frozen_by
+from bayeslogit.priors.matching import prior_table
 from bayeslogit.priors.stated import Prior, Priors, as_priors
 
 
@@ -54,7 +56,7 @@ def brm(
     family
         `bernoulli`, `binomial` or `cumulative`, with a link.
     prior
-        One `prior` or a list. `get_prior` shows the defaults.
+        One `prior` or a list, which may hold a `prior_from_fit`. `get_prior` shows the defaults.
     chains, iter, warmup
         The fit keeps ``chains * (iter - warmup)`` draws; ``warmup`` defaults to ``iter // 2``. The default
         engine spends only the warm-up that it needs.
@@ -91,7 +93,9 @@ def brm(
         raise BayesLogitError("imputations= goes with missing='impute'. Add that, or leave it out.")
     if isinstance(data, list | tuple) and data and hasattr(data[0], "columns"):
         raise BayesLogitError("data is a list of frames. For imputed data sets, use brm_multiple().")
-    model = build_model(formula, data, family, success, how=Reading(person, settings.imputes))
+    model = build_model(
+        formula, data, family, success, how=Reading(person, settings.imputes, frozen_by(as_priors(prior)))
+    )
     return fit_or_reuse(model, prior, settings, seed is None, cores, refresh, file)
 
 
@@ -126,7 +130,7 @@ def fit_model(
     refresh: int | None = None,
 ) -> Fit:
     """Sample a built model, and warn if the result needs care."""
-    priors = assign_priors(model.targets, stated)
+    priors = priors_of(model, stated)
     model = with_imputations(model, priors, settings, refresh != 0)
     fit = Fit(
         model, stated, priors, settings, *pooled_sample(model, priors, settings, cores, refresh != 0), cores
@@ -160,8 +164,10 @@ def get_prior(formula: str, data: Any, family: Family = BERNOULLI, prior: Priors
     >>> bl.get_prior("promoted ~ factor(performance)", people)["coef"].tolist()
     ['', 'factorperformance2', 'factorperformance3', 'factorperformance4']
     """
-    model = build_model(formula, data, family, with_outcome=False)
-    return prior_table(assign_priors(model.targets, as_priors(prior)))
+    model = build_model(
+        formula, data, family, with_outcome=False, how=Reading(frozen=frozen_by(as_priors(prior)))
+    )
+    return prior_table(priors_of(model, as_priors(prior)))
 
 
 def prior_summary(fit: Fit) -> pd.DataFrame:

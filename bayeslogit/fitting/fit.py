@@ -23,8 +23,10 @@ from bayeslogit.inference.diagnostics import Diagnostics
 from bayeslogit.model.events import yes_no_draws, yes_no_model
 from bayeslogit.model.model import Model
 from bayeslogit.model.parts.part import Draws
+from bayeslogit.priors.carried import carried_in
 from bayeslogit.priors.matching import Assignment
 from bayeslogit.priors.stated import Prior
+from bayeslogit.words import joined
 from bayeslogit.work import one_blas_thread
 
 
@@ -115,6 +117,10 @@ class Fit:
     def summary(self, width: float = 0.95) -> Summary:
         """The same as ``summary(fit)``."""
         summary = summarise(self.basis.model, self.basis.draws, self.settings, self.diagnostics, width)
+        if carried := carried_in(self.basis.stated_priors):
+            others = joined([item.label for item in self.priors if item.stated != carried], 12)
+            line = f"carried from {carried.text}{others and f'; new here: {others}'}"
+            summary = replace(summary, header=(*summary.header, ("Priors", line)))
         if self.ordered is None:
             return summary
         heading, line = self.model.outcome.account(self.model.tallied.tallies.sum(axis=0))
@@ -138,7 +144,9 @@ def seen_as(fit: Fit, event: Event) -> Fit:
 
     Its ``stated_priors`` are for a fit of the event alone. One intercept can't take those of the thresholds.
     """
-    stated = (_turned(item, event) for item in fit.stated_priors if item.class_ != "Intercept")
+    stated = (
+        _turned(item, event) for item in fit.stated_priors if item.class_ not in ("Intercept", "carried")
+    )
     return replace(
         fit,
         model=yes_no_model(fit.model, event),

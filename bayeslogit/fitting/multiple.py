@@ -23,7 +23,8 @@ from bayeslogit.model.imputed import Imputed
 from bayeslogit.model.model import Model
 from bayeslogit.model.people import read_response
 from bayeslogit.model.rows import Reading, read_data
-from bayeslogit.priors.stated import Priors
+from bayeslogit.priors.carried import frozen_by
+from bayeslogit.priors.stated import Priors, as_priors
 
 
 def brm_multiple(
@@ -55,11 +56,13 @@ def brm_multiple(
     341
     """
     settings = check_settings(chains, iter, warmup, seed, sample_prior, engine, "drop", 20)
-    model = model_of_several(formula, frames, family, success, person)
+    model = model_of_several(
+        formula, frames, family, success, Reading(person, frozen=frozen_by(as_priors(prior)))
+    )
     return fit_or_reuse(model, prior, settings, seed is None, cores, refresh, file)
 
 
-def model_of_several(formula: str, frames: Any, family: object, success: object, person: Any) -> Model:
+def model_of_several(formula: str, frames: Any, family: object, success: object, how: Reading) -> Model:
     """The first frame's model, with every frame's values in the cells where they differ."""
     if hasattr(frames, "columns") or isinstance(frames, str | Mapping) or not isinstance(frames, Iterable):
         raise BayesLogitError(
@@ -76,7 +79,7 @@ def model_of_several(formula: str, frames: Any, family: object, success: object,
             raise _differs(number, f"its columns: only one of them has {listed(sorted(odd))}")
         if len(frame) != len(first):
             raise _differs(number, f"its rows: {len(frame):,} against {len(first):,}")
-    model = build_model(formula, first, family, success, how=Reading(person))
+    model = build_model(formula, first, family, success, how=how)
     parsed, versions = model.formula, [model.data]
     for number, frame in enumerate(others, 2):
         with warnings.catch_warnings(action="ignore", category=BayesLogitWarning):  # the first gave them

@@ -23,9 +23,11 @@ from bayeslogit.fitting.settings import Settings
 from bayeslogit.formula.formula import parse_formula
 from bayeslogit.inference.diagnostics import judge
 from bayeslogit.model.design import build_design
+from bayeslogit.model.earlier import priors_of
 from bayeslogit.model.model import Model
+from bayeslogit.priors.carried import restored
 from bayeslogit.priors.distributions import Distribution
-from bayeslogit.priors.matching import Assignment, assign_priors
+from bayeslogit.priors.matching import Assignment
 from bayeslogit.priors.stated import Prior
 from bayeslogit.work import interruptibly
 
@@ -92,7 +94,7 @@ def reusable(
     """The fit saved at ``path``, if it answers this very request. Raises if a fit couldn't be saved there."""
     if not has_content(_writable(path)):
         return None
-    saved, priors = load(path).basis, assign_priors(model.targets, stated)
+    saved, priors = load(path).basis, priors_of(model, stated)
     old = saved.model
     same = {
         "formula": replace(old.formula, text="", removed=()) == replace(model.formula, text="", removed=())
@@ -234,7 +236,7 @@ def _fit_from(tree: Any, version: int) -> Fit:
     )
     model = upgrade_model(Model(design, family, outcome, data, rows_from(arrays, record["rows"])), version)
     upgrade_priors(record, version, model)
-    stated = tuple(Prior(**fields) for fields in record["stated_priors"])
+    stated = tuple(restored(fields) for fields in record["stated_priors"])
     priors = tuple(
         Assignment(
             target,

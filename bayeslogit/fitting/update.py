@@ -19,6 +19,7 @@ from bayeslogit.formula.formula import parse_formula, updated_formula
 from bayeslogit.model.building import build_model, on_the_same_rows
 from bayeslogit.model.model import Model
 from bayeslogit.model.rows import Reading
+from bayeslogit.priors.carried import carried_in, frozen_by
 from bayeslogit.priors.matching import carried_over
 from bayeslogit.priors.stated import Priors, as_priors
 
@@ -58,7 +59,8 @@ def update(
         raise BayesLogitError("To change person= or missing=, pass the frame again as newdata=.")
     if isinstance(newdata, list | tuple):
         chosen = replace(chosen, missing="drop")
-    how = Reading(old.model.rows.person if person is None else person, chosen.imputes)
+    frozen = frozen_by(as_priors(prior) if carried_in(as_priors(prior)) else old.stated_priors)
+    how = Reading(old.model.rows.person if person is None else person, chosen.imputes, frozen)
     model = _changed(
         old.model, formula, newdata, old.family if keeps_family else as_family(family), success, how
     )
@@ -91,9 +93,9 @@ def _changed(
         elif isinstance(outcome, Event):
             success = outcome
     if newdata is None:
-        return on_the_same_rows(old, text, family, success)
+        return on_the_same_rows(old, text, family, success, frozen=how.frozen)
     if isinstance(newdata, list | tuple):
-        model = model_of_several(text, newdata, family, success, how.person)
+        model = model_of_several(text, newdata, family, success, how)
     else:
         model = build_model(text, newdata, family, success, how=how)
     if (

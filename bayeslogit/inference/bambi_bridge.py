@@ -51,6 +51,7 @@ def build_bridge(model: Model, priors: Sequence[Assignment]) -> Bridge:
     design, predictors, named = model.design, model.predictors, by_name(priors)
     # bambi can centre the intercept itself, but only on the mean of rows.
     bambi_centres = model.formula.centred and not (np.ptp(model.people) or model.family.has_thresholds)
+    bambi_centres &= not any(item.source == "earlier fit" for item in priors)
     centring = model.centring(p for p in priors if not (bambi_centres and p.target.is_centred_intercept))
     typed = [model.outcome.name, *(column.name for column in design.columns), *design.groupings]
     typed += [f"{term.effects[0]}_by_{term.grouping.name}" for term in design.groups]

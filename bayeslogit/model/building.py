@@ -11,6 +11,7 @@ from bayeslogit.data.frames import as_frame, codes_or_numbers
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.families.choice import as_family
 from bayeslogit.families.family import Family
+from bayeslogit.formula.expressions import Learned
 from bayeslogit.formula.formula import parse_formula
 from bayeslogit.model.design import build_design
 from bayeslogit.model.dropped import RowsUsed
@@ -48,7 +49,7 @@ def build_model(
         read_response(parsed, outcome, clean)
     rows = replace(rows, persons=like.persons) if like else rows
     design = build_design(
-        parsed, clean, chosen.thresholds(outcome), entries=entries_in(parsed, clean, rows.persons)
+        parsed, clean, chosen.thresholds(outcome), how.frozen, entries=entries_in(parsed, clean, rows.persons)
     )
     model = Model(design, chosen, outcome, clean, rows)
     with one_blas_thread():
@@ -76,11 +77,21 @@ def _refuse_the_duration(model: Model) -> None:
 
 
 def on_the_same_rows(
-    model: Model, formula: str, family: Family, success: object, outside: Mapping[str, Any] | None = None
-) -> "Model":
+    model: Model,
+    formula: str,
+    family: Family,
+    success: object,
+    outside: Mapping[str, Any] | None = None,
+    frozen: Learned | None = None,
+) -> Model:
     """Another model of its rows, and any columns from outside, which remembers all else about them."""
     other = build_model(
-        formula, model.data_as_given.assign(**(outside or {})), family, success, like=model.rows
+        formula,
+        model.data_as_given.assign(**(outside or {})),
+        family,
+        success,
+        how=Reading(frozen=frozen),
+        like=model.rows,
     )
     rows = replace(model.rows, made_factors=other.rows.made_factors)
     if rows.incomplete is not None:

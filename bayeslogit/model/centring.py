@@ -29,7 +29,7 @@ class Centring:
     """
 
     def __init__(self, design: Design, priors: Iterable[Assignment]) -> None:
-        places = {column.name: index for index, column in enumerate(design.columns)}
+        places = {column.name: index for index, column in enumerate(design.unpenalised)}
         includes = {item.target.column: item.includes for item in priors}
         rows = [[(places[other], share) for other, share in includes.get(name, ())] for name in places]
         self._undo = _inverse_offsets(_as_sparse(rows))
@@ -56,7 +56,7 @@ def _as_sparse(rows: Sequence[Sequence[tuple[int, float]]]) -> sparse.csr_array:
 
 
 def _inverse_offsets(offsets: sparse.csr_array) -> sparse.csr_array:
-    """``inverse(I + offsets) - I``. No column is of lower order than itself, so the series ends."""
+    """``inverse(I + offsets) - I``. No column includes itself, however indirectly, so the series ends."""
     total = power = -offsets
     while (power := power @ -offsets).nnz:
         total = total + power

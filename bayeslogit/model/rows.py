@@ -13,7 +13,7 @@ from bayeslogit.data.levels import Levels
 from bayeslogit.errors import BayesLogitError, listed, warn
 from bayeslogit.families.family import Family, Outcome
 from bayeslogit.families.yes_no import Counted, TwoValues
-from bayeslogit.formula.expressions import compared_level
+from bayeslogit.formula.expressions import Learned, compared_level
 from bayeslogit.formula.formula import Formula
 from bayeslogit.model.dropped import RowsUsed, dropped_rows, incomplete_rows
 from bayeslogit.model.finding_persons import find_persons, require_persons
@@ -27,10 +27,11 @@ _FEWEST_TO_IMPUTE_FROM = 10
 
 
 class Reading(NamedTuple):
-    """`brm`'s arguments about the rows."""
+    """`brm`'s arguments about the rows, and the scales that an earlier fit has ``frozen``."""
 
     person: Any = False
     impute: bool = False
+    frozen: Learned | None = None
 
 
 def read_data(

@@ -90,3 +90,8 @@ def setting_label(model: Model, name: str, value: Any) -> str:
         if isinstance(plain_value(value), bool | str)
         else f"{label} {value_label(value, not model.levels_of(name))}"
     )
+
+
+def player_label(model: Model, name: str) -> str:
+    """A variable or a grouping, in words."""
+    return variable_label(model, name) if name in model.measures else group_label(name)

@@ -167,11 +167,11 @@ def legend(
     )
 
 
-def as_svg(draw: Callable[[Axes], object]) -> bytes:
+def as_svg(draw: Callable[[Axes], object], height: float = 4.4) -> bytes:
     """A chart as SVG, without opening a window. Its text stays text, so a browser can show any script."""
-    figure, buffer = Figure(figsize=(6.6, 4.4), layout="constrained"), io.BytesIO()
+    figure, buffer = Figure(figsize=(6.6, height), layout="constrained"), io.BytesIO()
     draw(ax := figure.add_subplot())
-    figure.set_figheight(4.4 + _LINE * max(sum(text.get_text().count("\n") for text in ax.texts) - 1, 0))
+    figure.set_figheight(height + _LINE * max(sum(text.get_text().count("\n") for text in ax.texts) - 1, 0))
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "bayeslogit"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure.savefig(buffer, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))

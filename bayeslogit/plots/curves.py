@@ -188,6 +188,28 @@ def reliability(table: pd.DataFrame, ax: Axes | None, title: str, note: str, as_
 
 
 @canvas.chart
+def gains_chart(table: pd.DataFrame, ax: Axes | None, title: str, note: str, xlabel: str) -> Axes:
+    """``estimate`` and its interval along ``share``, from the origin, with the first step labelled."""
+    ax = canvas.axes(ax, 5.0, note)
+    x, middle, lower, upper = (
+        np.append(0, table[name]) for name in ("share", "estimate", ".lower", ".upper")
+    )
+    ax.fill_between(x, lower, upper, color=canvas.PALE, linewidth=0)
+    (model,) = ax.plot(x, middle, "o-", color=canvas.INK, linewidth=2.3, markersize=4, clip_on=False)
+    (chance,) = ax.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1.2)
+    ax.annotate(
+        f"{middle[1]:.0%}", (x[1], upper[1]), (-4, 4), textcoords="offset points", ha="right", weight="bold"
+    )
+    ax.set(xlim=(0, 1), ylim=(0, 1), xlabel=xlabel, ylabel="Share of cases caught")
+    canvas.percent_axis(ax.xaxis)
+    canvas.percent_axis(ax.yaxis)
+    ax.grid(color="#e6e6e6")
+    canvas.caption(ax, title, note)
+    canvas.legend(ax, [(model, "By the model"), (chance, "At random")])
+    return ax
+
+
+@canvas.chart
 def by_row(
     values: pd.Series, ax: Axes | None, *, title: str, note: str, ylabel: str, limit: float | None = None
 ) -> Axes:

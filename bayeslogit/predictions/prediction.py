@@ -362,3 +362,9 @@ def stream_blocks[T](
     tasks = [blocks[span] for span in slices(len(blocks), _BLOCKS_IN_TASK // cost)]
     for results in in_parallel(lambda task: [(block, work(block)) for block in task], tasks, cores):
         yield from results
+
+
+def mean_chances(prediction: Prediction, rows: Ints | None = None) -> Floats:
+    """The posterior mean chance of all rows, or of some."""
+    chosen = np.arange(prediction.shape[0]) if rows is None else rows
+    return prediction.stacked(lambda span: prediction.probability(chosen[span]).mean(axis=1), len(chosen))

@@ -44,9 +44,9 @@ def appendix(fit: Fit, verdict: Check | None, privacy: Privacy) -> dict[str, Any
             for word, bound in (("above", item.distribution.low), ("below", item.distribution.high))
             if np.isfinite(bound)
         ]
-        prior = ", ".join([_spelt(item), *bounds, *filter(None, [item.where])]) + (
-            "" if item.stated else " (default)"
-        )
+        prior = ", ".join(
+            [_spelt(item), *bounds, *filter(None, [item.where * (item.source != "earlier fit")])]
+        ) + ("" if item.stated else " (default)")
         coefficients.append(
             (label, contrast.note if contrast else "", prior, f"{mean:.3g}", f"{low:.3g} to {high:.3g}")
         )
@@ -80,6 +80,8 @@ def appendix(fit: Fit, verdict: Check | None, privacy: Privacy) -> dict[str, Any
 
 def _spelt(item: Assignment) -> str:
     """A default is given as it was set, since an exact SD could give an outlier away."""
+    if item.source == "earlier fit":
+        return "from an earlier fit"
     if item.stated or item.target.unit == 1 or item.target.class_ not in ("b", "sd"):
         return item.distribution.spell(3)
     return f"{item.distribution.widened(item.target.unit).spell(2)} for a typical step"

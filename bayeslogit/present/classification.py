@@ -4,33 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from bayeslogit.arguments import as_list, finite_number, proportion
-from bayeslogit.arrays import Floats
-from bayeslogit.checks.folds import FOLDS, chances_for_unseen_people, has_repeats, mean_chances
-from bayeslogit.checks.held_out import HIGH_K, HeldOut, held_out
 from bayeslogit.claims.gate import require_sound
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.estimands.sorting import area_under_curve, brier_score, hit_rate
-from bayeslogit.families.family import Response
 from bayeslogit.fitting.fit import Fit, as_posterior
-from bayeslogit.model.people import Heads
 from bayeslogit.model.privacy import MIN_N, Privacy
 from bayeslogit.phrases.labels import rows_noun, whom
 from bayeslogit.predictions.prediction import Options, Request
 from bayeslogit.present.caveats import fit_caveats
+from bayeslogit.present.judged import judged
 from bayeslogit.present.wording import INTERVAL, Wording, prose
 from bayeslogit.results import Result
-from bayeslogit.words import counted, decimals_for, level_name, percent
+from bayeslogit.words import decimals_for, level_name, percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MANY_ALIKE = 10
 _MISTAKES = ("false_positive", "false_negative")
 
 
@@ -92,7 +87,7 @@ def classification(
     # These rates describe the model as it is, so they hold even if its shape is wrong.
     flaw = require_sound(request, force, observed_rates=True)
     model, privacy = fit.model, Privacy(fit.model, min_n)
-    score, chance, response, heads, source, note = _judged(request, newdata, who)
+    score, chance, response, heads, source, note = judged(request, newdata, who)
     if not privacy.enough(heads.total):
         raise privacy.refusal("This classification")
     (no, yes), flagged = response.tallies.T, score >= cut
@@ -157,56 +152,6 @@ def classification(
     return Classification(
         prose(*parts, *caveats), pd.DataFrame(rows, INTERVAL).T, cut, confusion, source, caveats
     )
-
-
-class _Judged(NamedTuple):
-    """``score`` sorts the rows, whose predicted ``chance`` it may differ from in breaking no ties."""
-
-    score: Floats
-    chance: Floats
-    response: Response
-    heads: Heads
-    source: str
-    note: str = ""
-
-
-def _judged(request: Request, newdata: Any, who: str) -> _Judged:
-    fit, model = request.fit, request.fit.model
-    if newdata is not None or request.re_formula is not None:
-        prediction = request.on(newdata, as_cohort=True, needed=[model.outcome.name])
-        prediction.rows.require_some()
-        source = "on the fitted rows, which flatters the model" if newdata is None else "on new data"
-        chance = mean_chances(prediction)
-        return _Judged(
-            chance, chance, prediction.response, prediction.heads, source, prediction.rows.left_out
-        )
-    source = f"on {who} that the model had not seen"
-    if has_repeats(fit):
-        chance = chances_for_unseen_people(fit, request.seed)
-        return _Judged(chance, chance, model.response, model.heads, f"{source} ({FOLDS} folds)")
-    found = held_out(fit, people=True)
-    units, shaky = found.units, int((found.pareto_k > HIGH_K).sum())
-    note = (
-        f"The leave-one-out prediction is shaky for {counted(shaky, 'row')}, so this may be a little hopeful."
-    )
-    heads = model.heads.take(units.rows) if not model.heads.are_independent else Heads(units.count)
-    score = _tied_within_cells(fit, found)
-    return _Judged(
-        score, found.chance, units.observed, heads, f"{source} (leave-one-out)", note * bool(shaky)
-    )
-
-
-def _tied_within_cells(fit: Fit, found: HeldOut) -> Floats:
-    """Leave-one-out chances, made equal among many identical people.
-
-    Leaving a success out lowers its own chance, which would break every such tie the wrong way.
-    """
-    # Rows with an imputed value are alike only in one version.
-    own = np.where(fit.model.known(*fit.model.measures), -1, np.arange(len(fit.model.data)))
-    cells = fit.model.predictors.distinct_rows(own)[0][found.units.rows]
-    sizes = np.bincount(cells, found.units.count)
-    means = np.bincount(cells, found.units.count * found.chance) / np.maximum(sizes, 1e-300)
-    return np.where(sizes[cells] >= _MANY_ALIKE, means[cells], found.chance)
 
 
 def _costs(costs: Any) -> list[float]:

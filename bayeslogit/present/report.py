@@ -22,9 +22,10 @@ from bayeslogit.phrases.labels import variable_label
 from bayeslogit.predictions.prediction import Request
 from bayeslogit.present.appendix import appendix
 from bayeslogit.present.charts import chart_of, named_values
+from bayeslogit.present.explanation import explain_gap
 from bayeslogit.present.headline import Headline, HeadlineOptions, headline
 from bayeslogit.present.units import Units
-from bayeslogit.present.wording import Wording, labels_by_column, pair_as_labels
+from bayeslogit.present.wording import Wording, labels_by_column, pair_as_labels, prose
 from bayeslogit.results import Verdict
 
 if TYPE_CHECKING:
@@ -68,6 +69,7 @@ def report(
     path: str | os.PathLike[str] | None = None,
     x_units: Any = None,
     title: str | None = None,
+    explain: bool = True,
     min_n: int = MIN_N,
     **arguments: Unpack[HeadlineOptions],
 ) -> Report:
@@ -75,7 +77,9 @@ def report(
 
     A failed check stands at the top. The page holds no row of the data, and withholds levels with fewer than
     ``min_n`` people. ``x`` is the chart's horizontal axis, ``variable`` by default; ``path`` writes the page,
-    replacing only an earlier report; ``arguments`` are `headline`'s.
+    replacing only an earlier report; ``arguments`` are `headline`'s. For two levels of a factor, without
+    ``at`` or ``by``, the page also has their sizes, the raw gap and `explain_gap`'s split, unless ``explain``
+    is false.
 
     >>> bl.report(fit, "performance", 4, 2, x="customer_rate", path=folder / "promotion.html").ok
     True
@@ -140,12 +144,46 @@ def report(
             f"{'Dot' if levels else 'Line'} chart of the chance of {event} by "
             f"{variable_label(model, x)}{lines}, with intervals. {found.text}"
         ),
+        **_explained(fit, found, variable, level, versus, min_n, arguments, explain and not at),
         **details,
     )
     if target is not None:
         write_atomically(target, html.encode())
     text = "\n".join([*details["failures"], str(found)])
     return Report(text, found.table, not details["failures"], html, found, verdict, target, chart.draw)
+
+
+def _explained(
+    fit: Fit,
+    found: Headline,
+    variable: str,
+    level: Any,
+    versus: Any,
+    min_n: int,
+    arguments: HeadlineOptions,
+    wanted: bool,
+) -> dict[str, Any]:
+    """The section on why there is a gap. If the model can't carry the split, it says so instead."""
+    from bayeslogit.plots.canvas import as_svg
+
+    model, nothing = fit.model, {"why": [], "waterfall": "", "waterfall_alt": ""}
+    is_factor = Privacy(model).is_discrete(variable) and not model.is_only_a_group(variable)
+    if not (wanted and is_factor and len(model.settable) > 1) or arguments.get("by") is not None:
+        return nothing
+    own: Any = {name: value for name, value in arguments.items() if name not in ("by", "threshold", "swings")}
+    try:
+        split = explain_gap(fit, variable, level, versus, min_n=min_n, **own)
+    except BayesLogitError:
+        return nothing | {"why": ["The model can't carry a split of the gap between the groups as they are."]}
+    picture = as_svg(lambda ax: split.plot(ax, said=split.caveats), 2.4 + 0.3 * len(split.steps))
+    return {
+        "why": [*split.opening, *(caveat for caveat in split.caveats if caveat not in found.caveats)],
+        "waterfall": base64.b64encode(picture).decode(),
+        "waterfall_alt": prose(
+            "Waterfall chart, in percentage points.",
+            *(f"{a}: {b}." for a, b in split.steps[["label", "text"]].to_numpy()),
+        ),
+    }
 
 
 def _require_enough_in_new_data(population: Population, privacy: Privacy) -> None:

@@ -129,11 +129,13 @@ def _as_printed(first: float, second: float, decimals: int) -> float:
     return round(round(100 * first, decimals) - round(100 * second, decimals), decimals)
 
 
-def side_by_side(chances: Floats, gap: Floats, decimals: int, width: float) -> tuple[str, str, str]:
+def side_by_side(
+    chances: Floats, gap: Floats, decimals: int, width: float, noun: str = "gap"
+) -> tuple[str, str, str]:
     """Two chances and their gap, in figures that add up as printed."""
     first, second = chances.tolist()
     adding_up = np.array([_as_printed(first, second, decimals) / 100, *gap[1:]])
-    return percent(first, decimals), percent(second, decimals), gap_words(adding_up, decimals, width)
+    return percent(first, decimals), percent(second, decimals), gap_words(adding_up, decimals, width, noun)
 
 
 def _figures(summary: Floats, decimals: int, width: float) -> tuple[str, str, str, str, str]:

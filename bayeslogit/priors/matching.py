@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.errors import BayesLogitError, did_you_mean, warn
+from bayeslogit.priors.carried import Carried
 from bayeslogit.priors.distributions import Distribution
 from bayeslogit.priors.stated import CLASSES, Prior
 
@@ -55,7 +56,14 @@ class Assignment:
     @property
     def where(self) -> str:
         """Where the prior holds, if it is not on the coefficient as reported."""
+        if isinstance(self.stated, Carried) and self.includes:
+            return "given other coefficients"
         return self.target.where if self.includes else ""
+
+    @property
+    def source(self) -> str:
+        """Who chose it."""
+        return "earlier fit" if isinstance(self.stated, Carried) else "user" if self.stated else "default"
 
     @property
     def label(self) -> str:
@@ -142,7 +150,7 @@ def prior_table(assignments: Sequence[Assignment]) -> pd.DataFrame:
             "group": item.target.group,
             "lb": item.distribution.low if np.isfinite(item.distribution.low) else np.nan,
             "ub": item.distribution.high if np.isfinite(item.distribution.high) else np.nan,
-            "source": "default" if item.stated is None else "user",
+            "source": item.source,
             "holds": item.where,
         }
         for item in assignments
@@ -153,6 +161,8 @@ def carried_over(old: Sequence[Prior], new: Sequence[Prior], targets: Sequence[T
     """The new priors, after those old ones that still reach something and are not replaced."""
 
     def aim(stated: Prior) -> tuple[object, ...]:
+        if isinstance(stated, Carried):
+            return (Carried,)
         return bool(stated.coef), bool(stated.group), tuple(matches(stated, targets))
 
     replaced, kept = {aim(stated) for stated in new}, []

@@ -45,6 +45,8 @@ def _learn(call: Node, workshop: Workshop) -> _Spline:
         step = f"Lower k to {distinct}" if distinct > 2 else f"Write {inner} alone"
         raise BayesLogitError(f"{call} needs {k or 3} different values, and {inner} has {distinct}. {step}.")
     k = k or min(DEFAULT_K, distinct)
+    if len(workshop.learned.get(str(call), ())) % k:
+        raise BayesLogitError(f"{call} had another k in the earlier fit. State one k in both formulas.")
     if str(call) not in workshop.learned:
         workshop.learned[str(call)] = (
             learn_spline(x, workshop.people[present], k, str(inner)).ravel().tolist()
@@ -129,7 +131,7 @@ class Smooth(Part):
         return Values(np.concatenate([by.slopes, by.scale], axis=1))
 
     def reported(self, values: Values, slopes: Floats, effects: Floats) -> Draws:
-        return Draws(self._named(values.scalars, effects[0].T), {})
+        return Draws(self._named(slopes, values.scalars[:, 1:], effects[0].T), {})
 
     def slopes(self, draws: Draws) -> Floats:
         return draws.of([item for item in self.parameters if item.role != Role.SMOOTHNESS])
