@@ -45,10 +45,11 @@ class Decomposition:
     population: Population
     variable: str
     values: list[Any]
+    is_rough: bool = False
 
     def under(self, fit: Fit) -> "Decomposition":
-        """The same question, put to another fit."""
-        return replace(self, population=self.population.under(fit))
+        """The same question, put to another fit. Every fit gets the same few pairs, whose errors cancel."""
+        return replace(self, population=self.population.under(fit), is_rough=True)
 
     def members(self, frame: pd.DataFrame) -> list[Ints]:
         """The rows of each group."""
@@ -111,7 +112,8 @@ class Decomposition:
         few = np.linspace(0, total - 1, min(max(_FEW_DRAWS // versions, 4), total)).astype(int)
         many = max(_MANY_PAIRS // versions, 2 * max(len(ours), len(theirs)))
         found = shares(_FEW_PAIRS, slice(None), total)
-        found += (shares(many, few, len(few)) - found[:, few]).mean(axis=1, keepdims=True)
+        if not self.is_rough:
+            found += (shares(many, few, len(few)) - found[:, few]).mean(axis=1, keepdims=True)
         found = adding_up(found, chances[2] - chances[1], np.abs(found).mean(axis=1, keepdims=True))
         return Parts(players.names, found, *chances)
 

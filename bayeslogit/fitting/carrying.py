@@ -7,6 +7,7 @@ from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit, as_posterior
 from bayeslogit.model.earlier import fingerprints, references_of, terms_of
 from bayeslogit.model.model import Model
+from bayeslogit.model.parts.monotonic import Monotonic
 from bayeslogit.priors.carried import Carried
 
 _DRAWS_FOR_EACH = 10
@@ -61,24 +62,25 @@ def prior_from_fit(fit: Fit, widen: float = 1) -> Carried:
 
 def _on_their_own(fit: Fit, widen: float) -> tuple[tuple[str, str], ...]:
     """A distribution with the posterior's mean and spread, for SDs of groups and the parts of ``mo()``."""
-    found = []
+    found, values = [], fit.draws.values
     for target in (item.target for item in fit.priors):
-        if target.class_ == "simo" and target.size > 1:
-            shares = np.array([fit.draws.values[f"{target.name}[{step + 1}]"] for step in range(target.size)])
-            means = shares.mean(axis=1)
-            total = (means @ (1 - means) / shares.var(axis=1).sum() - 1) / widen**2
-            found.append(
-                (target.name, f"dirichlet({', '.join(f'{v:.6g}' for v in np.maximum(total * means, 1))})")
-            )
-        elif target.class_ == "sd" or (target.class_ == "b" and not target.column):
-            mean, sd = fit.draws.values[target.name].mean(), fit.draws.values[target.name].std() * widen
+        if target.class_ == "sd":
+            mean, sd = values[target.name].mean(), values[target.name].std() * widen
             shape = max(float(mean / sd) ** 2, 1)
-            law = (
-                f"gamma({shape:.6g}, {shape / mean:.6g})"
-                if target.is_spread
-                else f"normal({mean:.6g}, {sd:.6g})"
-            )
-            found.append((target.name, law))
+            found.append((target.name, f"gamma({shape:.6g}, {shape / mean:.6g})"))
+    for part in fit.model.design.parts:
+        if isinstance(part, Monotonic):
+            slope, *steps = part.parameters
+            size, shares = values[slope.name], fit.draws.of(steps)
+            # The two priors are independent, so each is widened until no mix of them is too sure.
+            known = np.linalg.lstsq(shares, size)[0] @ shares.T
+            stretch = widen**2 * (1 + known.std() / size.std())
+            found.append((slope.name, f"normal({size.mean():.6g}, {size.std() * stretch**0.5:.6g})"))
+            if len(steps) > 1:
+                means = shares.mean(axis=0)
+                total = means @ (1 - means) / shares.var(axis=0).sum() / stretch - 1
+                alpha = ", ".join(f"{value:.6g}" for value in np.maximum(total * means, 1))
+                found.append((part.simplex, f"dirichlet({alpha})"))
     return tuple(found)
 
 

@@ -172,9 +172,17 @@ def test_known_shares_are_covered():
             bl.plogis(data.eval("rating + tenure - 1")[data.woman == side]).mean() for side in (True, False)
         )
         unexplained = bl.plogis(data.eval("rating + tenure - 1.3")[data.woman]).mean() - women
-        for name, truth in [("explained", women - men), ("unexplained", unexplained)]:
+        # Tenure is spread alike, but by luck it goes with ratings a little differently in each group.
+        hers, his = (
+            bl.plogis(
+                np.add.outer(*data.loc[data.woman == side, ["rating", "tenure"]].to_numpy().T) - 1
+            ).mean()
+            for side in (True, False)
+        )
+        tenure = (his - men + women - hers) / 2
+        for name, truth in [("rating", women - men - tenure), ("unexplained", unexplained)]:
             covered.append(table.loc[name, ".lower"] < truth < table.loc[name, ".upper"])
-        assert abs(table.loc["tenure", "estimate"]) < 0.004
+        assert table.loc["tenure", "estimate"] == pytest.approx(tenure, abs=0.002)
     assert np.mean(covered) >= 0.85
 
 

@@ -28,7 +28,6 @@ def agree(one, other, spread=0.1):
     "formula",
     [
         "promoted ~ gender * scale(salary) + factor(performance) + poly(tenure, 2)",
-        "promoted ~ gender * salary + mo(performance)",
         "promoted ~ gender + tenure + department + (1 | manager_id)",
     ],
 )
@@ -37,6 +36,15 @@ def test_it_agrees_with_fitting_both_years(years, formula):
     people = years[1].query("tenure < 10 and 60_000 < salary < 100_000").head(30)
     agree(*(bl.fitted(one, people, re_formula="NA") for one in (fit, both)))
     assert set(bl.prior_summary(fit)["source"]) == {"earlier fit"}
+
+
+def test_steps_err_on_the_wide_side(years):
+    """Their size and their shares get separate priors, which can't hold the correlation."""
+    formula = "promoted ~ gender * salary + mo(performance)"
+    fit, both = carried(formula, years), bl.brm(formula, pd.concat(years), seed=3, refresh=0)
+    one, other = (bl.fitted(each, years[1].query("salary < 100_000").head(30)) for each in (fit, both))
+    assert (abs(one["Estimate"] - other["Estimate"]) < 0.5 * other["Est.Error"]).all()
+    assert (one["Est.Error"] / other["Est.Error"]).between(0.9, 1.25).all()
 
 
 def test_the_prior_is_the_posterior_with_its_correlations(years):
@@ -50,13 +58,13 @@ def test_the_prior_is_the_posterior_with_its_correlations(years):
         assert new.std().tolist() == pytest.approx(widen * old.std(), rel=0.05)
         assert new.corr().to_numpy() == pytest.approx(old.corr().to_numpy(), abs=0.06)
     rate = bl.prior_predictive(first.formula, years[0], bl.prior_from_fit(first)).table.loc["Overall rate"]
-    assert rate["estimate"] == pytest.approx(years[0].promoted.mean(), abs=0.005)
+    assert rate["median"].item() == pytest.approx(years[0].promoted.mean(), abs=0.005)
 
 
 def test_what_is_new_is_named_and_does_not_move_the_rate(years):
     later = years[1].assign(department=years[1].department.mask(years[1].index % 9 == 0, "Tax"))
     fit = carried("promoted ~ department", (years[0], later), "promoted ~ department + tenure")
-    assert "new here: departmentTax, tenure" in str(fit)
+    assert "new here: departmentTax and tenure" in str(fit)
     both = bl.brm(fit.formula, pd.concat([years[0], later]), seed=1)
     rates = [bl.average_epred_draws(one, newdata=later)[".epred"] for one in (fit, both)]
     assert rates[0].mean() == pytest.approx(rates[1].mean(), abs=rates[1].std() / 2)

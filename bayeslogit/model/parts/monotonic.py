@@ -46,7 +46,8 @@ class Monotonic(Part):
         return [f"bsp_{self.name}"]
 
     @property
-    def _simplex(self) -> str:
+    def simplex(self) -> str:
+        """The name of the shares' prior."""
         return f"simo_{self.name}1"
 
     def targets(self, evidence: Evidence) -> list[Target]:
@@ -55,8 +56,8 @@ class Monotonic(Part):
         return [
             Target(slope, name, "b", name, aliases=(typed, slope), unit=unit),
             Target(
-                self._simplex,
-                self._simplex,
+                self.simplex,
+                self.simplex,
                 "simo",
                 f"{name}1",
                 aliases=(typed, name),
@@ -65,7 +66,7 @@ class Monotonic(Part):
         ]
 
     def constraint(self, priors: Mapping[str, Assignment]) -> Constraint:
-        return _Simplex(np.zeros(len(self.columns)) + priors[self._simplex].distribution.parameters)
+        return _Simplex(np.zeros(len(self.columns)) + priors[self.simplex].distribution.parameters)
 
     def inputs(self, values: Values) -> Inputs:
         return Inputs(values.scalars * len(self.columns) * values.shaped)
