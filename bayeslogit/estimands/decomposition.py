@@ -144,6 +144,7 @@ def find_decomposition(
             raise BayesLogitError(
                 f"Nobody in newdata has {variable} {value!r}, so there is no gap to explain."
             )
-        if weights is None and not model.formula.counts and not privacy.enough(len(rows)):
+        are_counts = weights is not None or model.formula.counts
+        if not privacy.enough(float(found.population.people[rows].sum()) if are_counts else len(rows)):
             raise privacy.refusal("This comparison")
     return found

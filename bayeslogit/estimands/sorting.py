@@ -59,3 +59,14 @@ def in_the_top(score: Floats, people: Floats, share: float) -> Floats:
     sizes = np.bincount(codes, people)
     room = share * people.sum() - (np.cumsum(sizes) - sizes)
     return np.clip(room / np.maximum(sizes, 1e-300), 0, 1)[codes]
+
+
+def in_bands(score: Floats, heads: Heads, fewest: int) -> Floats:
+    """A score with the same order, in which neighbours are tied until each value has ``fewest`` people."""
+    codes = np.unique(-score, return_inverse=True)[1]
+    bands, band, size = [], 0, 0.0
+    for count in heads.within(codes).tolist():
+        bands.append(band)
+        if (size := size + count) >= fewest:
+            band, size = band + 1, 0.0
+    return -np.minimum(bands, band - 1)[codes].astype(float)

@@ -17,10 +17,10 @@ from bayeslogit.fitting.settings import Settings, check_settings
 from bayeslogit.fitting.storage import reusable, save
 from bayeslogit.inference.bambi_bridge import build_bridge
 from bayeslogit.model.building import build_model
-from bayeslogit.model.earlier import priors_of
+from bayeslogit.model.earlier import checksum, priors_of
 from bayeslogit.model.model import Model
 from bayeslogit.model.rows import Reading
-from bayeslogit.priors.carried import frozen_by
+from bayeslogit.priors.carried import carried_in, frozen_by
 from bayeslogit.priors.matching import prior_table
 from bayeslogit.priors.stated import Prior, Priors, as_priors
 
@@ -131,6 +131,10 @@ def fit_model(
 ) -> Fit:
     """Sample a built model, and warn if the result needs care."""
     priors = priors_of(model, stated)
+    if (carried := carried_in(stated)) and carried.rows == checksum(model) and not settings.prior_only:
+        raise BayesLogitError(
+            "The earlier fit has seen these rows, so they would count twice. Pass new ones."
+        )
     model = with_imputations(model, priors, settings, refresh != 0)
     fit = Fit(
         model, stated, priors, settings, *pooled_sample(model, priors, settings, cores, refresh != 0), cores

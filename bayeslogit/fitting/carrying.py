@@ -5,7 +5,7 @@ import numpy as np
 from bayeslogit.arguments import finite_number
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit, as_posterior
-from bayeslogit.model.earlier import fingerprints, references_of, terms_of
+from bayeslogit.model.earlier import checksum, coded_in_full, fingerprints, references_of, terms_of
 from bayeslogit.model.model import Model
 from bayeslogit.model.parts.monotonic import Monotonic
 from bayeslogit.priors.carried import Carried
@@ -18,7 +18,7 @@ def prior_from_fit(fit: Fit, widen: float = 1) -> Carried:
 
     The coefficients get a joint normal with the posterior's means and correlations, and ``scale()`` and its
     kin keep the old fit's scales. ``widen`` multiplies every SD, to allow for change. `get_prior` and the
-    new fit's summary say which coefficients are new. Don't use it on rows that the old fit has seen.
+    new fit's summary say which coefficients are new. Don't use it on any row that the old fit has seen.
 
     Thresholds, the wiggles of ``s()`` and each group's own effect are learnt afresh. If the same groups come
     again, so are their SD and the coefficients that only differ between them, which would count twice.
@@ -29,8 +29,8 @@ def prior_from_fit(fit: Fit, widen: float = 1) -> Carried:
     """
     if as_posterior(fit, "prior_from_fit()").ordered:
         raise BayesLogitError("prior_from_fit() takes the ordered fit itself, not an event() of it.")
-    if finite_number("widen", widen) <= 0:
-        raise BayesLogitError(f"widen multiplies the SDs, so it must be above zero, not {widen!r}.")
+    if not 0.01 <= finite_number("widen", widen) <= 1000:
+        raise BayesLogitError(f"widen multiplies the SDs, so it must be from 0.01 to 1,000, not {widen!r}.")
     if not fit.diagnostics.ok:
         raise BayesLogitError(f"{fit.diagnostics} Fix that before carrying it forward.")
     model, design = fit.model, fit.model.design
@@ -47,7 +47,7 @@ def prior_from_fit(fit: Fit, widen: float = 1) -> Carried:
         fit.formula,
         "carried",
         link=model.family.link,
-        outcome=(model.outcome.name, *model.outcome.categories),
+        outcome=model.outcome.phrase,
         columns=tuple(names),
         means=tuple(slopes.mean(axis=1).tolist()),
         covariance=tuple(map(tuple, covariance.tolist())),
@@ -57,6 +57,8 @@ def prior_from_fit(fit: Fit, widen: float = 1) -> Carried:
         learned=tuple((key, tuple(values)) for key, values in design.learned.items() if key not in means),
         references=tuple(references_of(design).items()),
         terms=terms_of(design),
+        whole=coded_in_full(design),
+        rows=checksum(model),
     )
 
 

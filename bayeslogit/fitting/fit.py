@@ -119,7 +119,7 @@ class Fit:
         summary = summarise(self.basis.model, self.basis.draws, self.settings, self.diagnostics, width)
         if carried := carried_in(self.basis.stated_priors):
             others = joined([item.label for item in self.priors if item.stated != carried], 12)
-            line = f"carried from {carried.text}{others and f'; new here: {others}'}"
+            line = f"carried from {carried.text}{others and f'; new or learnt afresh: {others}'}"
             summary = replace(summary, header=(*summary.header, ("Priors", line)))
         if self.ordered is None:
             return summary

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from bayeslogit.arrays import Floats
 from bayeslogit.data.levels import key_of
 from bayeslogit.errors import BayesLogitError, listed
+from bayeslogit.formula.formula import Formula, parse_formula
 from bayeslogit.model.columns import Column
 from bayeslogit.model.design import Design
 from bayeslogit.model.grouping import Grouping
@@ -20,6 +22,8 @@ from bayeslogit.priors.stated import Prior
 
 # With more than this share of groups in common, the groups are not a fresh sample.
 _COME_AGAIN = 0.1
+# A new predictor or group term stretches all the other slopes, by a share that the earlier fit can't tell.
+_STRETCH = 0.3
 
 
 def fingerprints(grouping: Grouping) -> tuple[int, ...]:
@@ -27,10 +31,27 @@ def fingerprints(grouping: Grouping) -> tuple[int, ...]:
     return tuple(sorted(zlib.crc32(key_of(label).encode()) for label in grouping.labels))
 
 
+def checksum(model: Model) -> int:
+    """A number for the rows as a whole, in any order."""
+    names = sorted(model.data.columns)
+    return int(pd.util.hash_pandas_object(model.data[names], index=False).to_numpy().sum()) % 2**32
+
+
+def coded_in_full(design: Design) -> tuple[tuple[str, ...], ...]:
+    """Each factor with a column for its first level, followed by the term in which it has one."""
+    found = {
+        (str(design.atoms[atom].node), *_term_of(design, column))
+        for column in design.unpenalised
+        for atom, part in column.product
+        if design.atoms[atom].kind == "factor" and part == 0
+    }
+    return tuple(sorted(found))
+
+
 def references_of(design: Design) -> dict[str, str]:
     """What each factor is measured against: its first level, or for ``mo()`` all its steps."""
     return {
-        str(atom.node): ", ".join(map(key_of, atom.levels.values[: 1 if atom.kind == "factor" else None]))
+        str(atom.node): ", ".join(map(str, atom.levels.values[: 1 if atom.kind == "factor" else None]))
         for atom in design.atoms
         if atom.kind in ("factor", "steps")
     }
@@ -48,6 +69,7 @@ def priors_of(model: Model, stated: Sequence[Prior]) -> tuple[Assignment, ...]:
     plain = assign_priors(model.targets, [item for item in stated if not isinstance(item, Carried)])
     if (carried := carried_in(stated)) is None:
         return plain
+    given, carried = carried, _in_these_names(model, carried)
     _require_the_same_meaning(model, carried)
     again = [
         name
@@ -56,6 +78,11 @@ def priors_of(model: Model, stated: Sequence[Prior]) -> tuple[Assignment, ...]:
         and np.isin(fingerprints(model.design.groupings[name]), known).mean() > _COME_AGAIN
     ]
     afresh = {column for name, columns in carried.between if name in again for column in columns}
+    new = _new_columns(model, carried)
+    if _adds_a_variable(model, carried):
+        # Nothing says how the new variable stood last time, so the old baseline says nothing of this one.
+        afresh |= {"Intercept", *(c.name for c in model.design.unpenalised if _is_a_baseline(model, c))}
+        carried = _loosened(carried)
     free = [
         item
         for item in plain
@@ -65,17 +92,52 @@ def priors_of(model: Model, stated: Sequence[Prior]) -> tuple[Assignment, ...]:
     for item in free:
         if (text := dict(carried.others).get(item.target.name)) and item.target.group not in again:
             law = Prior(text, item.target.class_).distribution
-            result[item.target.name] = Assignment(item.target, law, carried)
+            result[item.target.name] = Assignment(item.target, law, given)
     taken = [item for item in free if item.target.column in set(carried.columns) - afresh]
-    new = _new_columns(model, carried)
     for item in plain:
         if item.target.column in new:
             # The priors of the old columns hold the new ones, so it can't also be the other way round.
             result[item.target.name] = replace(
                 item, includes=tuple(one for one in item.includes if one[0] in new)
             )
-    return tuple(
-        (result | {item.target.name: item for item in _jointly(model, carried, taken, new)}).values()
+    for item in _jointly(model, carried, taken, new):
+        result[item.target.name] = replace(item, stated=given)
+    return tuple(result.values())
+
+
+def _in_these_names(model: Model, carried: Carried) -> Carried:
+    """``a:b`` is ``b:a``."""
+    names = {tuple(sorted(column.name.split(":"))): column.name for column in model.design.unpenalised}
+
+    def renamed(columns: Sequence[str]) -> tuple[str, ...]:
+        return tuple(names.get(tuple(sorted(name.split(":"))), name) for name in columns)
+
+    between = tuple((name, renamed(columns)) for name, columns in carried.between)
+    return replace(carried, columns=renamed(carried.columns), between=between)
+
+
+def _adds_a_variable(model: Model, carried: Carried) -> bool:
+    old = parse_formula(carried.text)
+    return bool(
+        set(model.formula.predictors) - set(old.predictors) or _varying(model.formula) - _varying(old)
+    )
+
+
+def _varying(formula: Formula) -> set[str]:
+    return {":".join(sorted(group.factors)) for group in formula.groups}
+
+
+def _is_a_baseline(model: Model, column: Column) -> bool:
+    """Whether it is a level's own log-odds, in a model without an intercept."""
+    design = model.design
+    term, whole = _term_of(design, column), coded_in_full(design)
+    return all((factor, *term) in whole for factor in term)
+
+
+def _loosened(carried: Carried) -> Carried:
+    means, covariance = np.array(carried.means), np.array(carried.covariance)
+    return replace(
+        carried, covariance=tuple(map(tuple, 2 * covariance + _STRETCH**2 * np.outer(means, means)))
     )
 
 
@@ -90,7 +152,11 @@ def _new_columns(model: Model, carried: Carried) -> list[str]:
 
 
 def _is_in(design: Design, column: Column, terms: set[tuple[str, ...]]) -> bool:
-    return tuple(sorted(str(design.atoms[atom].node) for atom, _ in column.product)) in terms
+    return _term_of(design, column) in terms
+
+
+def _term_of(design: Design, column: Column) -> tuple[str, ...]:
+    return tuple(sorted(str(design.atoms[atom].node) for atom, _ in column.product))
 
 
 def _jointly(model: Model, carried: Carried, taken: list[Assignment], new: list[str]) -> list[Assignment]:
@@ -149,24 +215,30 @@ def _require_the_same_meaning(model: Model, carried: Carried) -> None:
 
     if model.family.link != carried.link:
         raise refusal(f"its link is {carried.link}", "Use the same link")
-    name, *categories = carried.outcome
-    mine = model.outcome.categories
-    is_turned = mine == categories[::-1] and name == model.outcome.name
-    if is_turned or (len(mine) > 2) != (len(categories) > 2):
+    if model.outcome.phrase != carried.outcome:
         raise refusal(
-            f"its outcome runs from {categories[0]!r} to {categories[-1]!r}",
-            "Use the same family and success=",
+            f"it was a model of {carried.outcome}, and this is one of {model.outcome.phrase}",
+            "Give the outcome its earlier name and values, with the same family and success=",
         )
+    if gone := _varying(parse_formula(carried.text)) - _varying(model.formula):
+        raise refusal(f"it also had groups by {listed(sorted(gone))}", "Keep them, or refit it without")
+    whole = {item for item in coded_in_full(model.design) if item[1:] in carried.terms}
     if lacking := [":".join(term) for term in carried.terms if term not in terms_of(model.design)]:
         raise refusal(
             f"it also had {listed(lacking)}", "Keep every term as it was written, or refit it without"
         )
+    old = {item for item in carried.whole if item[1:] in carried.terms}
+    if whole != old or (model.formula.intercept and ("1",) not in carried.terms):
+        raise refusal(
+            "an intercept, a lower-order term or the order of terms changes what its columns measure",
+            "Write the earlier terms as they were, or refit it with this formula",
+        )
     references = references_of(model.design)
     for factor, level in carried.references:
-        if references.get(factor, level) != level:
+        if key_of(references.get(factor, level)) != key_of(level):
             raise refusal(
                 f"{factor} was measured against {level!r}, and now against {references[factor]!r}",
-                "Give the column its earlier order with factor(column, levels=[...]), any new levels last",
+                "Use factor(column, levels=[...]) to start both with a level that both years have",
             )
     slopes = {
         c.name for c in model.design.columns if c.product and _is_in(model.design, c, set(carried.terms))

@@ -13,6 +13,7 @@ from bayeslogit.model.model import Model
 from bayeslogit.model.privacy import Privacy
 from bayeslogit.phrases.labels import group_label, setting_label, variable_label
 from bayeslogit.predictions.rows import outside_range
+from bayeslogit.priors.carried import carried_in
 from bayeslogit.words import counted, joined, percent, quote_name, readable
 
 _FEW_EVENTS = 10
@@ -33,12 +34,13 @@ def automatic_caveats(
     # No caveat may name a setting that is withheld.
     shown = ~population.withheld(privacy).all(axis=0)
     population = replace(population, scenarios=population.scenarios[shown])
-    model, scenarios = population.model, population.scenarios
+    model, scenarios, fit = population.model, population.scenarios, population.request.fit
     compared = {name: scenarios[name].drop_duplicates().tolist() for name in variables}
     beyond = outside_range(model, scenarios)
     return [
-        *_few_events(model, compared, population.request.fit.ordered is not None),
+        *_few_events(model, compared, fit.ordered is not None),
         *population.notes,
+        *["This also rests on the records of an earlier fit."] * bool(carried_in(fit.basis.stated_priors)),
         *_about_rows(model),
         *_new_groups(population),
         *_untested_subgroups(population),

@@ -87,10 +87,10 @@ def classification(
     # These rates describe the model as it is, so they hold even if its shape is wrong.
     flaw = require_sound(request, force, observed_rates=True)
     model, privacy = fit.model, Privacy(fit.model, min_n)
-    score, chance, response, heads, source, note = judged(request, newdata, who)
+    score, steady, chance, response, heads, source, note = judged(request, newdata, who)
     if not privacy.enough(heads.total):
         raise privacy.refusal("This classification")
-    (no, yes), flagged = response.tallies.T, score >= cut
+    (no, yes), flagged = response.tallies.T, steady >= cut
     source = ", ".join(filter(None, [source, whom(model, newdata is None)]))
     (passed, false_alarms), (missed, caught) = cells = np.array(
         [[v * ~flagged, v * flagged] for v in (no, yes)]

@@ -205,6 +205,8 @@ def avg_comparisons(
         sentence(conditions),
         f"The rest is held equal. Bars are the {level_name(width)} interval.",
         f"Don't rely on: {joined(unsure)}." if unsure else "",
+        "A change is left blank if the model can't carry it, or it is about a few people."
+        * (not given.all()),
         flaw,
         *caveats,
     )
@@ -228,7 +230,11 @@ def _wanted(model: Model, variables: Any, among: Among) -> dict[str, Any]:
     if variables is None:
         fixed |= {*model.formula.exposures, *([model.clock.column] if model.clock else [])}
         variables = [name for name in model.measures if name not in fixed]
-    wanted = dict(variables) if isinstance(variables, Mapping) else dict.fromkeys(as_list(variables))
+    wanted = (
+        dict(variables)
+        if isinstance(variables, Mapping)
+        else dict.fromkeys(map(model.predictor, as_list(variables)))
+    )
     if both := [name for name in wanted if model.predictor(name) in fixed]:
         raise BayesLogitError(f"{listed(both)} can't be both compared and in at or by. Leave it out of one.")
     if not wanted:

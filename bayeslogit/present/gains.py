@@ -11,7 +11,7 @@ import pandas as pd
 from bayeslogit.arguments import proportion, whole_number
 from bayeslogit.claims.gate import require_sound
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.estimands.sorting import hit_rate, in_the_top
+from bayeslogit.estimands.sorting import hit_rate, in_bands, in_the_top
 from bayeslogit.fitting.fit import Fit, as_posterior
 from bayeslogit.model.privacy import MIN_N, Privacy
 from bayeslogit.phrases.labels import rows_noun, whom
@@ -71,10 +71,12 @@ def gains(
         fit.model,
         Privacy(fit.model, min_n),
     )
-    score, _, response, heads, source, remark = judged(request, newdata, who)
+    score, _, _, response, heads, source, remark = judged(request, newdata, who)
     people, events = response.people, response.events
     if not 0 < events.sum() < people.sum():
         raise BayesLogitError("gains() needs rows with the outcome and rows without it. Check the filters.")
+    # A tie that spans two steps would give away the few people beside it.
+    score = in_bands(score, heads, privacy.min_n)
     for count in range(min(whole_number("bins", bins, 2, 100), int(heads.total // privacy.min_n)), 1, -1):
         shares = np.arange(1, count + 1) / count
         chosen = np.array([in_the_top(score, people, share) for share in shares])
@@ -106,7 +108,7 @@ def gains(
     )
     caveats = [flaw, remark, *fit_caveats(model)]
     text = prose(
-        f"Judged {source}, the {top['share']:.0%} of {unit} with the highest chance of {event} hold "
+        f"Judged {source}, the {100 * top['share']:.3g}% of {unit} with the highest chance of {event} hold "
         f"{middle} of "
         f"the cases ({level_name(width)} interval {low} to {high}). {against}. Their rate is {rate}, against "
         f"{usual} overall.",

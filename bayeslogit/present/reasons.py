@@ -19,7 +19,7 @@ from bayeslogit.estimands.contributions import contributions
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.phrases.labels import setting_label, variable_label, whom
 from bayeslogit.predictions.prediction import Options, Prediction, Request, mean_chances
-from bayeslogit.predictions.rows import Rows
+from bayeslogit.predictions.rows import Rows, outside_range
 from bayeslogit.present.caveats import fit_caveats
 from bayeslogit.present.wording import INTERVAL, Wording, prose, sentence
 from bayeslogit.results import Result
@@ -134,7 +134,7 @@ def reasons(
     event, highest = Wording(model, outcome, period=period).event, np.argsort(-summary[:, 0], kind="stable")
     lines = [
         sentence(whom(model, False), f"the average chance of {event} is {percent(usual)}")
-        + f" The highest of these {counted(len(table), 'row')}:"
+        + f" The highest of these {len(table):,} rows:" * (len(table) > 1)
         + flaw
     ]
     for row in highest[: min(_MOST_SENTENCES, int((~blank).sum()))]:
@@ -146,7 +146,8 @@ def reasons(
                 notes[row],
             )
         )
-    caveats = [rows.left_out, *fit_caveats(model), _MEANING]
+    beyond = [f"This is an extrapolation: {phrase}." for phrase in outside_range(model, rows.frame)]
+    caveats = [rows.left_out, *beyond, *fit_caveats(model), _MEANING]
     if (example := worst(doubts)) and not force:
         left = (
             f"The model can't give the chance for {counted(len(doubts), 'row')}, which could be the highest."
@@ -155,6 +156,7 @@ def reasons(
     note = prose(
         f"The line is the {level_name(width)} interval.",
         flaw,
+        f"The model can't give the chance for {counted(len(doubts), 'row')}." * bool(doubts and not force),
         *fit_caveats(model),
         _MEANING.partition(".")[0] + ".",
     )

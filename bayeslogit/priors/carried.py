@@ -15,11 +15,12 @@ class Carried(Prior):
 
     The slopes of the design ``columns`` are jointly normal. ``others`` are priors for parameters on their
     own. Where the same ``groups`` come again, the slopes ``between`` them and their SDs are left out.
-    ``learned`` has the frozen scales, and ``references`` each factor's first level.
+    ``learned`` has the frozen scales, and ``references`` each factor's first level. ``whole`` names
+    the factors that a term codes in full, and ``rows`` is a checksum of the data.
     """
 
     link: str = "logit"
-    outcome: tuple[str, ...] = ()
+    outcome: str = ""
     columns: tuple[str, ...] = ()
     means: tuple[float, ...] = ()
     covariance: tuple[tuple[float, ...], ...] = ()
@@ -29,6 +30,8 @@ class Carried(Prior):
     learned: tuple[tuple[str, tuple[float, ...]], ...] = ()
     references: tuple[tuple[str, str], ...] = ()
     terms: tuple[tuple[str, ...], ...] = ()
+    whole: tuple[tuple[str, ...], ...] = ()
+    rows: int = 0
 
     def __repr__(self) -> str:
         return f"prior_from_fit({self.text}), carrying {joined(self.columns, 12)}"

@@ -243,3 +243,25 @@ def test_gains_share_out_ties_and_find_nothing_in_noise(mixed):
     fit = bl.brm("y ~ .", noise, seed=1, refresh=0)
     assert "not clearly better" in str(bl.gains(fit)) and bl.gains(fit, noise).table["lift"][0] > 1.4
     assert bl.gains(fit, noise.head(22)).table["share"].tolist() == [0.25, 0.5, 0.75, 1]
+
+
+@pytest.mark.parametrize("formula", ["y ~ team", "y ~ x + z"])
+def test_noise_has_no_lift(formula):
+    caught, areas = [], []
+    for seed in range(15):
+        rng = np.random.default_rng(seed)
+        data = pd.DataFrame({"team": rng.integers(30, size=600).astype(str), "y": rng.random(600) < 0.2})
+        data = data.assign(team="t" + data.team, x=rng.normal(size=600), z=rng.normal(size=600))
+        fit = bl.brm(formula, data, seed=1)
+        caught.append(bl.gains(fit).table["estimate"][0])
+        areas.append(bl.classification(fit, 0.2).table.loc["auc", "estimate"])
+    assert np.mean(caught) == pytest.approx(0.1, abs=0.025) and np.mean(areas) == pytest.approx(0.5, abs=0.04)
+
+
+def test_gains_do_not_give_away_one_person_beside_a_tie():
+    for outcome in (0, 1):
+        data = pd.DataFrame({"level": [1] * 200 + [2] * 99 + [5]})
+        data["y"] = [1] * 20 + [0] * 180 + [1] * 30 + [0] * 69 + [outcome]
+        found = bl.gains(bl.brm("y ~ level", data, seed=1), data[::-1], force=True)
+        assert found.table["rate"][:3].tolist() == pytest.approx([(30 + outcome) / 100] * 3)
+        assert "flatters" in found.text

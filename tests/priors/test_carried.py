@@ -64,10 +64,9 @@ def test_the_prior_is_the_posterior_with_its_correlations(years):
 def test_what_is_new_is_named_and_does_not_move_the_rate(years):
     later = years[1].assign(department=years[1].department.mask(years[1].index % 9 == 0, "Tax"))
     fit = carried("promoted ~ department", (years[0], later), "promoted ~ department + tenure")
-    assert "new here: departmentTax and tenure" in str(fit)
-    both = bl.brm(fit.formula, pd.concat([years[0], later]), seed=1)
-    rates = [bl.average_epred_draws(one, newdata=later)[".epred"] for one in (fit, both)]
-    assert rates[0].mean() == pytest.approx(rates[1].mean(), abs=rates[1].std() / 2)
+    assert "learnt afresh: Intercept, departmentTax and tenure" in str(fit)
+    rates = bl.average_epred_draws(fit)[".epred"]
+    assert rates.mean() == pytest.approx(later.promoted.mean(), abs=rates.std() / 2)
 
 
 def test_the_same_managers_do_not_count_twice(years):
@@ -78,14 +77,14 @@ def test_the_same_managers_do_not_count_twice(years):
         bl.fixef(bl.brm(formula, staff, seed=1, refresh=0))["Est.Error"],
     )
     assert (errors > 0.9 * both).all() and errors["genderWoman"] < 1.1 * both["genderWoman"]
-    assert "new here: Intercept, departmentFinance" in str(fit)
+    assert "afresh: Intercept, departmentFinance" in str(fit)
 
 
 def test_an_ordered_fit_carries_its_slopes(years):
     fit = carried("performance ~ gender + tenure", years, family=bl.cumulative())
     both = bl.brm(fit.formula, pd.concat(years), bl.cumulative(), seed=1)
     agree(bl.fixef(fit).iloc[3:], bl.fixef(both).iloc[3:])
-    assert "new here: Intercept[1]" in str(fit)
+    assert "afresh: Intercept[1]" in str(fit)
 
 
 def test_it_survives_files_updates_and_mending(years, tmp_path):
@@ -106,7 +105,14 @@ def test_coefficients_that_would_mean_something_else_are_refused(years):
     earlier = bl.prior_from_fit(first)
     for formula, data, settings, message in [
         ("promoted ~ department", later, {}, "also had 'tenure'"),
-        (first.formula, later.query("department != 'Engineering'"), {}, "measured against 'engineering'"),
+        (first.formula, years[0][::-1], {}, "count twice"),
+        (
+            "stayed ~ department + tenure",
+            later.assign(stayed=1 - later.promoted),
+            {},
+            "a model of “promoted”",
+        ),
+        (first.formula, later.query("department != 'Engineering'"), {}, "measured against 'Engineering'"),
         (first.formula, later, {"family": bl.bernoulli("probit")}, "its link is logit"),
         (first.formula, later, {"success": 0}, "success="),
         (first.formula, later.assign(tenure=np.where(later.tenure > 4, "long", "short")), {}, "was a number"),
@@ -115,3 +121,35 @@ def test_coefficients_that_would_mean_something_else_are_refused(years):
             bl.brm(formula, data, prior=earlier, **settings)
     with pytest.raises(bl.BayesLogitError, match="widen"):
         bl.prior_from_fit(first, 0)
+
+
+@pytest.mark.parametrize(
+    "earlier, later",
+    [
+        ("0 + department + tenure", "department + tenure"),
+        ("0 + department + gender", "0 + gender + department"),
+        ("gender + gender:tenure", "gender * tenure"),
+        ("gender + (1 | department)", "gender"),
+    ],
+)
+def test_another_coding_is_refused(years, earlier, later):
+    with pytest.raises(bl.BayesLogitError, match="mean something else"):
+        carried(f"promoted ~ {earlier}", years, f"promoted ~ {later}")
+
+
+def test_an_interaction_is_found_in_either_order(years):
+    fit = carried("promoted ~ gender * tenure", years, "promoted ~ tenure * gender")
+    assert set(bl.prior_summary(fit)["source"]) == {"earlier fit"}
+
+
+def test_a_strong_new_variable_that_has_shifted_leaves_the_intervals_true():
+    def year(seed, size, shift):
+        rng = np.random.default_rng(seed)
+        frame = pd.DataFrame({"z": rng.normal(size=size), "x": rng.normal(shift, size=size)})
+        return frame.assign(y=rng.random(size) < bl.plogis(-2 + frame.z + 1.5 * frame.x))
+
+    covered = []
+    for seed in range(12):
+        table = bl.fixef(carried("y ~ z", (year(seed, 4000, 0), year(100 + seed, 500, 0.5)), "y ~ z + x"))
+        covered.append((table["Q2.5"] < [-2, 1, 1.5]) & (table["Q97.5"] > [-2, 1, 1.5]))
+    assert (np.mean(covered, axis=0) >= 0.8).all()
