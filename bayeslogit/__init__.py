@@ -21,6 +21,7 @@ from bayeslogit.fitting.coefficients import VarCorr, coef, fixef, nobs, ranef, s
 from bayeslogit.fitting.event import event
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.fitting.glm import glm
+from bayeslogit.fitting.labelling import with_labels
 from bayeslogit.fitting.multiple import brm_multiple
 from bayeslogit.fitting.storage import load, save
 from bayeslogit.fitting.update import update
@@ -44,6 +45,7 @@ from bayeslogit.present.gains import gains
 from bayeslogit.present.group_rates import group_rates
 from bayeslogit.present.headline import Headline, headline, plot_gap
 from bayeslogit.present.hypothesis import hypothesis
+from bayeslogit.present.model_table import model_table
 from bayeslogit.present.odds_ratios import odds_ratios, plot_odds_ratios
 from bayeslogit.present.probability import plot_probability
 from bayeslogit.present.reasons import reasons
@@ -119,6 +121,7 @@ __all__ = [
     "median_hdi",
     "median_qi",
     "mend",
+    "model_table",
     "nobs",
     "odds",
     "odds_ratios",
@@ -152,4 +155,5 @@ __all__ = [
     "summary",
     "to_bambi",
     "update",
+    "with_labels",
 ]

@@ -22,10 +22,10 @@ def warn(message: str) -> None:
     warnings.warn(message, BayesLogitWarning, skip_file_prefixes=(_PACKAGE,))
 
 
-def did_you_mean(name: object, choices: Iterable[object]) -> str:
+def did_you_mean(name: object, choices: Iterable[object], likeness: float = 0.6) -> str:
     """A sentence, with a leading space, that suggests the nearest choice; empty if none is near."""
     folded = {str(choice).casefold(): str(choice) for choice in islice(choices, 5000)}
-    nearest = difflib.get_close_matches(str(name)[:200].casefold(), folded, n=1, cutoff=0.6)
+    nearest = difflib.get_close_matches(str(name)[:200].casefold(), folded, n=1, cutoff=likeness)
     return f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
 
 

@@ -19,3 +19,6 @@ RELAXED_COLUMNS = 500
 PERIOD_ROWS = 50_000_000
 IMPUTATIONS = 200
 PERIODS = 5_000
+# A saved table: in Word or LaTeX, and in a web page, a workbook or a CSV file.
+PAGE_CELLS = 20_000
+SHEET_CELLS = 1_000_000

@@ -109,3 +109,25 @@ def readable(column: str) -> str:
 def capitalised(text: str) -> str:
     """The text with its first letter in upper case and the rest untouched."""
     return text[:1].upper() + text[1:]
+
+
+class Twofold(str):
+    """Text for the analyst, which also has a ``plain`` form for a manager: no code and no statistics."""
+
+    plain: str
+
+    def __new__(cls, text: str, plain: str = "") -> "Twofold":
+        self = super().__new__(cls, text)
+        self.plain = plain
+        return self
+
+    def __add__(self, other: str) -> "Twofold":
+        return Twofold(f"{self}{other}", self.plain + plainly(other))
+
+    def __radd__(self, other: str) -> "Twofold":
+        return Twofold(other, other) + self
+
+
+def plainly(text: str) -> str:
+    """What a manager gets of some text."""
+    return text.plain if isinstance(text, Twofold) else text

@@ -14,19 +14,23 @@ baseline = bl.prior_baseline(priors)
 baseline.plot().figure.savefig(output / "promotion_prior.png")
 print(baseline, bl.prior_predictive(formula, people, priors), sep="\n", end="\n\n")
 
-fit = bl.brm(formula, people, prior=priors, seed=9)
-print(fit, end="\n\n")
-ratios = bl.odds_ratios(fit, baseline=0.30)
-print(
-    ratios[["term", "odds_ratio", ".lower", ".upper", "probability"]].round(2).to_string(index=False),
-    end="\n\n",
+fit = bl.with_labels(
+    bl.brm(formula, people, prior=priors, seed=9),
+    outcome="promotion",
+    who="salespeople",
+    variables={"customer_rate": "customer rating", "performance": "performance tier"},
+    levels={
+        "performance": {tier: f"Tier {tier}" for tier in (1, 2, 3, 4)},
+        "promoted": {0: "Not promoted", 1: "Promoted"},
+    },
 )
+print(fit, end="\n\n")
+print(bl.model_table(fit), end="\n\n")
 
-bl.pp_check(fit, labels=("Not promoted", "Promoted")).plot().figure.savefig(output / "promotion_bars.png")
+bl.pp_check(fit).plot().figure.savefig(output / "promotion_bars.png")
 print(bl.check(fit), end="\n\n")
 
-tiers = {tier: f"Tier {tier}" for tier in (1, 2, 3, 4)}
-chart = bl.plot_probability(fit, "customer_rate", compare="performance", outcome="promotion", labels=tiers)
+chart = bl.plot_probability(fit, "customer_rate", compare="performance")
 chart.figure.savefig(output / "promotion.png", dpi=110)
 
 page = bl.report(
@@ -36,10 +40,10 @@ page = bl.report(
     2,
     at={"customer_rate": "mean"},
     x="customer_rate",
-    outcome="promotion",
-    labels=tiers,
     caveats="The performance ratings are each manager's own, and standards may differ between managers.",
     path=output / "promotion.html",
 )
+page.save(output / "promotion.pptx")
+page.save(output / "promotion.docx")
 print(page.headline)
-print(f"\nThe charts and the report are in {output}/.")
+print(f"\nThe charts, the report and the slide are in {output}/.")

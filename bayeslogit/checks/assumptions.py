@@ -5,7 +5,7 @@ from bayeslogit.checks.misfit import Finding
 from bayeslogit.formula.syntax import Node
 from bayeslogit.model.model import Model
 from bayeslogit.phrases.labels import group_label, variable_label
-from bayeslogit.words import joined, kept_apart, quote_name, readable
+from bayeslogit.words import joined, kept_apart, quote_name
 
 ONE_THRESHOLD = (
     "For a claim about one threshold, mend(event(fit, at_least=...)) fits that yes/no outcome alone."
@@ -15,7 +15,7 @@ ONE_THRESHOLD = (
 def subject_of(model: Model, finding: Finding) -> str:
     """A finding's columns in words."""
     if all(map(model.is_only_a_group, finding.names)):
-        return group_label(finding.names[-1])
+        return group_label(model, finding.names[-1])
     return joined([variable_label(model, name) for name in finding.names])
 
 
@@ -28,11 +28,14 @@ def assumption(model: Model, finding: Finding) -> str:
         return f"{'a straight line' if straight else 'too simple a curve'} in {labels[0]}"
     if finding.kind == "thresholds":
         subject = subject_of(model, finding)
-        return f"one effect of {subject} at every step of {readable(model.outcome.name)}"
+        return f"one effect of {subject} at every step of {variable_label(model, model.outcome.name)}"
     if finding.kind == "mix":
-        return f"that each {group_label(finding.names[-1])}'s mix of {labels[0]} says nothing about its rate"
+        return (
+            f"that each {group_label(model, finding.names[-1])}'s mix of {labels[0]} says nothing about "
+            f"its rate"
+        )
     if finding.kind == "varies":
-        return f"one effect of {labels[0]} in every {group_label(finding.names[-1])}"
+        return f"one effect of {labels[0]} in every {group_label(model, finding.names[-1])}"
     if finding.kind in ("bend", "shape"):
         return f"one shape in {labels[1]} whatever the {labels[0]}"
     if finding.kind == "heap":

@@ -39,6 +39,8 @@ class Calibration(Verdict):
     note: str
     as_errors: bool
 
+    _in_percent = ("predicted", "observed", ".lower", ".upper")
+
     def plot(self, ax: Axes | None = None) -> Axes:
         """The reliability curve, or for ``"error_binned"`` its distance from the diagonal."""
         from bayeslogit.plots.curves import reliability

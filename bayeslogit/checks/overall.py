@@ -126,7 +126,7 @@ def _title(fit: Fit, finding: Finding) -> str:
     if finding.kind == "thresholds":
         labels = [subject_of(fit.model, finding)]
     if finding.kind in ("mix", "varies"):
-        labels[1] = group_label(finding.names[-1])
+        labels[1] = group_label(fit.model, finding.names[-1])
     return _TITLES[finding.kind].format(*labels)
 
 

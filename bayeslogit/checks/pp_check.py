@@ -17,7 +17,7 @@ from bayeslogit.estimands.splitting import names_in, split
 from bayeslogit.fitting.fit import Fit, once_per_fit, with_merged_rows
 from bayeslogit.fitting.pooling import first_version
 from bayeslogit.model.privacy import MIN_N, Privacy
-from bayeslogit.phrases.labels import value_label
+from bayeslogit.phrases.labels import category_labels, level_label
 from bayeslogit.predictions.posterior import simulated, whole_array
 from bayeslogit.predictions.prediction import Request
 from bayeslogit.results import Verdict
@@ -131,7 +131,7 @@ def pp_check(
     if ndraws is not None and len(request.chosen) < 10:
         raise BayesLogitError(f"ndraws must be at least 10 to give an interval, not {ndraws}.")
     outcome, response = fit.model.outcome, fit.model.response
-    words = [str(word) for word in as_list(labels)] or outcome.categories
+    words = [str(word) for word in as_list(labels)] or category_labels(fit.model)
     if len(words) != len(outcome.categories):
         raise BayesLogitError(
             f"labels takes a word for each of {listed(outcome.categories, 12)}, in that order; got "
@@ -145,7 +145,12 @@ def pp_check(
     if not (shown := privacy.enough(heads) | (group is None)).any():
         raise privacy.refusal("Every group")
     names = (
-        [", ".join(map(value_label, row)) for row in groups.itertuples(index=False)]
+        [
+            ", ".join(
+                level_label(fit.model, str(name), value) for name, value in zip(groups, row, strict=True)
+            )
+            for row in groups.itertuples(index=False)
+        ]
         if group is not None
         else [""]
     )

@@ -22,7 +22,7 @@ from bayeslogit.model.model import Model
 from bayeslogit.model.parts.part import Draws
 from bayeslogit.model.rows import Reading
 from bayeslogit.phrases.contrasts import describe_coefficients
-from bayeslogit.phrases.labels import group_label
+from bayeslogit.phrases.labels import group_label, outcome_label
 from bayeslogit.priors.carried import frozen_by
 from bayeslogit.priors.matching import Assignment, by_name
 from bayeslogit.priors.stated import Priors, as_priors
@@ -101,7 +101,7 @@ def prior_predictive(
     if model.family.has_thresholds:
         shares = _shares(model, draws, linear_predictor(predictors, model.design.slopes(draws), effects))
         model, priors, draws = _at_middle_threshold(model, priors, draws)
-        about = f" These are chances of {model.outcome.phrase}; the table has each category's share."
+        about = f" These are chances of {outcome_label(model)}; the table has each category's share."
     link, slopes = model.family.curve, model.design.slopes(draws)
     chances = link.probability(linear_predictor(predictors, slopes, effects))
     middle = model.predictors.matrix @ people / people.sum()
@@ -187,7 +187,7 @@ def _table(
         what = "" if target.coef == "Intercept" else f" in the effect of {target.coef}"
         rows.append(
             (
-                f"{group_label(target.group)}: one SD above vs one below{what}",
+                f"{group_label(model, target.group)}: one SD above vs one below{what}",
                 "change in points",
                 points(-sds, sds),
             )

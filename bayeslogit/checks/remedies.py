@@ -17,6 +17,7 @@ from bayeslogit.formula.syntax import COMPARISONS, Node, parse
 from bayeslogit.formula.terms import Term, expand, is_group_term
 from bayeslogit.model.model import Model
 from bayeslogit.model.parts.smooth import DEFAULT_K
+from bayeslogit.phrases.labels import outcome_label
 from bayeslogit.priors.carried import carried_in
 from bayeslogit.words import quote_name
 
@@ -51,7 +52,7 @@ class Draft:
         """What an earlier draft lacks."""
         before = set(map(frozenset, earlier.terms))
         added = [":".join(map(str, term)) for term in self.terms if frozenset(term) not in before]
-        return added + [f"a model of {self.fit.model.outcome.phrase} alone"] * (self.alone > earlier.alone)
+        return added + [f"a model of {outcome_label(self.fit.model)} alone"] * (self.alone > earlier.alone)
 
     def answering(self, finding: Finding) -> Draft:
         """With the term that a finding calls for, or unchanged if there is none."""

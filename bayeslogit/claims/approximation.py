@@ -36,6 +36,7 @@ def extended(fit: Fit, formula: str, alone: bool, outside: Mapping[str, Any] | N
             priors_of(model, [carried])
     except BayesLogitError:
         return None
+    model = replace(model, words=old.words)
     added = len(model.design.matrix_columns) - len(old.design.matrix_columns)
     return model if added <= limits.RELAXED_COLUMNS else None
 

@@ -23,13 +23,23 @@ from bayeslogit.claims.subgroups import Subgroups
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit, as_fit
 from bayeslogit.predictions.prediction import Request
-from bayeslogit.words import amount, counted, decimals_for, decimals_to_separate, joined, percent, points
+from bayeslogit.words import (
+    Twofold,
+    amount,
+    counted,
+    decimals_for,
+    decimals_to_separate,
+    joined,
+    percent,
+    points,
+)
 
 _WIDER = 1.5
 _OF_ITS_SIZE = 0.1
 _OF_THE_RATES = 0.02
 _MOST_SUSPECTS = 5
 _FEWEST_DRAWS = 40
+UNRELIABLE = "Don't rely on this: the model behind it failed a check."
 
 
 class Number(NamedTuple):
@@ -55,13 +65,13 @@ class Doubt:
     @property
     def warning(self) -> str:
         """What a result that is given anyway must carry."""
-        return f"Don't rely on this. {self.fact}"
+        return Twofold(f"Don't rely on this. {self.fact}", UNRELIABLE)
 
     def raise_unless(self, force: bool) -> str:
         """Refuse; with ``force``, return the warning that the sentence must carry."""
         if not force:
             raise BayesLogitError(f"{self} Or pass force=True to get the result with this caveat in it.")
-        return f" {self.warning}"
+        return " " + self.warning
 
 
 def flaw_in(fit: Fit) -> Doubt | None:

@@ -14,6 +14,7 @@ from bayeslogit.claims.relaxation import own_threshold_failures
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.brm import fit_model
 from bayeslogit.fitting.fit import Fit, as_posterior
+from bayeslogit.phrases.labels import outcome_label
 from bayeslogit.words import counted, joined
 from bayeslogit.work import progress
 
@@ -69,7 +70,7 @@ def _reason(fit: Fit, finding: Finding, before: Draft, after: Draft) -> str:
     if after.alone:
         terms = joined(replace(after, alone=False).added_since(before))
         return (
-            f"Fitted {fit.model.outcome.phrase} as a yes/no outcome of its own{terms and f', with {terms}'}: "
+            f"Fitted {outcome_label(fit.model)} as a yes/no outcome of its own{terms and f', with {terms}'}: "
             "the "
             f"model assumed {assumption(fit.model, finding)}."
         )

@@ -39,6 +39,28 @@ _PERSON_ID = re.compile(
 )
 _UNIT_OF_TIME = re.compile(r"(?<![a-z])(day|week|month|quarter|year)s?(?![a-z])")
 _STANDARDISED_SUFFIX = re.compile(r"_(?:s|z|std|scaled)$")
+_EVENTS = {
+    **{noun: noun for noun in ("admission", "attrition", "churn", "default", "promotion", "survival")},
+    "promoted": "promotion",
+    "admitted": "admission",
+    "admit": "admission",
+    "survived": "survival",
+    "left": "leaving",
+    "leaver": "leaving",
+    "turnover": "leaving",
+    "quit": "quitting",
+    "stayed": "staying",
+    "resigned": "resigning",
+    "churned": "churn",
+    "defaulted": "default",
+    "accepted": "acceptance",
+    **{done: f"being {done}" for done in ("hired", "fired", "dismissed", "retained", "selected", "approved")},
+}
+_SEXES = {
+    **dict.fromkeys(["woman", "women", "female", "f"], "female"),
+    **dict.fromkeys(["man", "men", "male", "m"], "male"),
+}
+_PLACE = re.compile(r"department|dept|division|team|region|office|site|location|country|city|field", re.I)
 _RATING_WORDS = {
     word: rank
     for rank, words in enumerate(
@@ -143,6 +165,21 @@ def unit_of_time(name: str) -> str | None:
     """``month`` for a header such as ``tenure_months``."""
     found = _UNIT_OF_TIME.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
     return found[1] if found else None
+
+
+def event_behind(name: str) -> str | None:
+    """``leaving`` for a yes/no column called ``left``."""
+    return _EVENTS.get(name.strip().casefold())
+
+
+def sex_behind(name: str, level: Level) -> str | None:
+    """``female`` or ``male``, for such a level of a column of gender."""
+    return _SEXES.get(key_of(level)) if name.strip().casefold() in ("gender", "sex") else None
+
+
+def is_a_place(name: str) -> bool:
+    """Whether people are *in* a column's values."""
+    return bool(_PLACE.fullmatch(name.strip()))
 
 
 def are_measurements(levels: Collection[Level]) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc
 
 from bayeslogit.arguments import as_list, mapping
 from bayeslogit.arrays import Bools, Floats
@@ -94,3 +95,13 @@ def find_gap(
     if not gap.shown.any():
         raise privacy.refusal("This comparison")
     return gap
+
+
+def beyond_luck(gaps: Floats, width: float) -> bool:
+    """Whether zero is outside the joint region of some gaps, which are rows of draws."""
+    scaled = gaps / np.maximum(gaps.std(axis=1, keepdims=True), 1e-300)
+    spreads, directions = np.linalg.eigh(np.atleast_2d(np.cov(scaled)))
+    # Gaps that follow from a few coefficients vary in only that many directions.
+    kept = spreads > 0.05
+    distance = ((directions[:, kept].T @ scaled.mean(axis=1)) ** 2 / spreads[kept]).sum()
+    return bool(chdtrc(kept.sum(), distance) < 1 - width)

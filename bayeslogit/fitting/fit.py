@@ -61,7 +61,9 @@ class Fit:
         """A refit of `basis`, as the same `event` that this is."""
         outcome = self.model.outcome
         return (
-            seen_as(other, outcome) if isinstance(outcome, Event) and other.family.has_thresholds else other
+            seen_as(other, outcome, self.model.words.outcome)
+            if isinstance(outcome, Event) and other.family.has_thresholds
+            else other
         )
 
     def on_the_basis(self, priors: tuple[Prior, ...]) -> tuple[Prior, ...]:
@@ -139,8 +141,8 @@ def _turned(stated: Prior, event: Event) -> Prior | None:
     return stated.mirrored() if stated.class_ == ("Intercept" if event.upper else "b") else stated
 
 
-def seen_as(fit: Fit, event: Event) -> Fit:
-    """An ordered fit as a yes/no one.
+def seen_as(fit: Fit, event: Event, label: str | None = None) -> Fit:
+    """An ordered fit as a yes/no one, which the user may call ``label``.
 
     Its ``stated_priors`` are for a fit of the event alone. One intercept can't take those of the thresholds.
     """
@@ -149,7 +151,7 @@ def seen_as(fit: Fit, event: Event) -> Fit:
     )
     return replace(
         fit,
-        model=yes_no_model(fit.model, event),
+        model=replace(yes_no_model(fit.model, event), words=replace(fit.model.words, outcome=label)),
         stated_priors=tuple(filter(None, stated)),
         draws=yes_no_draws(fit.model, fit.draws, event),
         ordered=fit,

@@ -29,6 +29,7 @@ from bayeslogit.priors.carried import restored
 from bayeslogit.priors.distributions import Distribution
 from bayeslogit.priors.matching import Assignment
 from bayeslogit.priors.stated import Prior
+from bayeslogit.vocabulary import Vocabulary
 from bayeslogit.work import interruptibly
 
 FORMAT_VERSION = 3
@@ -53,6 +54,7 @@ def save(fit: Fit, path: str | os.PathLike[str]) -> None:
     target = _writable(path)
     arrays, record = _parts(as_fit(fit).basis)
     record["event"] = asdict(fit.model.outcome) if fit.ordered else None
+    record["words"] = fit.model.words.record()
     tree = replace(fit.basis).idata  # a fresh tree, since users may add to their own
     tree.attrs[_VERSION_KEY] = FORMAT_VERSION
     arrays["record"] = np.frombuffer(json.dumps(record).encode(), dtype=np.uint8)
@@ -254,5 +256,7 @@ def _fit_from(tree: Any, version: int) -> Fit:
         arrays["diagnostics"], index=saved["parameters"], columns=["Rhat", "Bulk_ESS", "Tail_ESS"]
     )
     diagnostics = judge(table, settings.chains, saved["sampler"], int(diverging.sum()), saved["doubt"])
+    words, event = Vocabulary.restored(record.get("words", {})), record["event"]
+    model = replace(model, words=replace(words, outcome=None) if event else words)
     fit = Fit(model, stated, priors, settings, draws, diverging, diagnostics)
-    return seen_as(fit, Event(**record["event"])) if record["event"] else fit
+    return seen_as(fit, Event(**event), words.outcome) if event else fit

@@ -64,6 +64,10 @@ def update(
     model = _changed(
         old.model, formula, newdata, old.family if keeps_family else as_family(family), success, how
     )
+    words = fit.model.words
+    if model.outcome.phrase not in (old.model.outcome.phrase, fit.model.outcome.phrase):
+        words = replace(words, outcome=None)
+    model = replace(model, words=replace(words, outcome=None) if model.family.has_thresholds else words)
     new = as_priors(prior) if old is fit else fit.on_the_basis(as_priors(prior))
     stated, event, scale = (
         carried_over(old.stated_priors, new, model.targets),
@@ -73,7 +77,7 @@ def update(
     if isinstance(event, Event) and isinstance(scale, Ordered) and scale.name == event.name:
         # New data may have other categories, so the event is found again by its value.
         event = scale.split(*event.bounds)
-        return seen_as(fit_model(model, stated, chosen, cores, refresh), event)
+        return seen_as(fit_model(model, stated, chosen, cores, refresh), event, words.outcome)
     return fit_model(model, stated, chosen, cores, refresh)
 
 

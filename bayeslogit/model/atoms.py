@@ -41,6 +41,12 @@ class Atom:
         """The columns that it reads at prediction. A group's mean is frozen, so it reads only the group."""
         return list(self.grouping.factors) if self.grouping else self.node.names()
 
+    @property
+    def is_a_column(self) -> bool:
+        """Whether it is one column as it stands, but for its type or its units."""
+        inner = self.node.children[0] if self.node.is_call("factor", "scale", "I") else self.node
+        return inner.kind == "name"
+
     def degree(self, part: int) -> float:
         """The power of the data in one of its columns: 2 for ``I(x^2)``, and 1 for ``x`` or ``log(x)``."""
         if self.node.is_call("poly"):

@@ -1,7 +1,7 @@
 """A model: a formula, a family and data, ready to be given priors."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -28,6 +28,7 @@ from bayeslogit.model.persons import Clock
 from bayeslogit.model.rows import entries_in
 from bayeslogit.priors.matching import Assignment, Target, assign_priors
 from bayeslogit.priors.stated import CLASSES
+from bayeslogit.vocabulary import Vocabulary
 from bayeslogit.work import one_blas_thread
 
 # Below this many rows, merging saves nothing that matters.
@@ -55,6 +56,7 @@ class Model:
     data: pd.DataFrame
     rows: RowsUsed
     repeats: Repeats | None = None
+    words: Vocabulary = field(default_factory=Vocabulary)
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         # Leaves the cached arrays out of a pickle.
@@ -64,6 +66,8 @@ class Model:
             self.outcome,
             self.data.set_axis(self.anonymous_index),
             self.rows,
+            self.repeats,
+            self.words,
         )
 
     @property

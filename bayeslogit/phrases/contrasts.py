@@ -10,7 +10,7 @@ from bayeslogit.errors import BayesLogitError
 from bayeslogit.model.atoms import Atom
 from bayeslogit.model.layout import Product
 from bayeslogit.model.model import Model
-from bayeslogit.phrases.labels import group_label, is_standardised, value_label, variable_label
+from bayeslogit.phrases.labels import group_label, is_standardised, level_label, value_label, variable_label
 from bayeslogit.words import amount, joined
 
 
@@ -20,7 +20,14 @@ class Contrast(NamedTuple):
     label: str
     factor: float
     note: str = ""
-    is_ratio_of_ratios: bool = False
+    # Each variable in it, with its own comparison or unit.
+    parts: tuple[tuple[str, str], ...] = ()
+    where: str = ""
+
+    @property
+    def is_ratio_of_ratios(self) -> bool:
+        """Whether it is an interaction's."""
+        return len(self.parts) > 1
 
 
 def describe_coefficients(model: Model, per: Any = None) -> dict[str, Contrast]:
@@ -77,25 +84,28 @@ class _Describer:
         term = tuple(atom for atom, _ in product)
         if (first := self.atoms[term[0]]).kind == "steps":
             label = variable_label(self.model, first.variables[0])
-            return Contrast(f"{label}: per step", 1.0, "the average of steps that differ in size")
+            return Contrast(
+                f"{label}: per step", 1.0, "the average of steps that differ in size", ((label, "per step"),)
+            )
         places = [
-            f"{self._name(self.atoms[a])} is {value_label(self.atoms[a].levels.values[p])}"
+            f"{self._name(self.atoms[a])} is {self._level(self.atoms[a], p)}"
             for a, p in product
             if (term, a) in self.markers
         ]
         parts = [self._part(self.atoms[a], p) for a, p in product if (term, a) not in self.markers]
         if not parts:
             return Contrast(joined(places), np.nan, "a baseline, not a comparison, so it has no odds ratio")
-        label, factor = (
-            " × ".join(label for label, _ in parts),
-            float(np.prod([factor for _, factor in parts])),
+        factor, where = (
+            float(np.prod([factor for *_, factor in parts])),
+            f", where {joined(places)}" * bool(places),
         )
-        if places:
-            label += f", where {joined(places)}"
+        label = (
+            " × ".join(f"{name}{' ' if np.isnan(f) else ': '}{how}".strip() for name, how, f in parts) + where
+        )
+        named = tuple((name, how) for name, how, _ in parts)
         if np.isnan(factor):
-            return Contrast(
-                label, factor, "part of a curve, so it has no odds ratio of its own; see plot_probability"
-            )
+            note = "part of a curve, so it has no odds ratio of its own; see plot_probability"
+            return Contrast(label, factor, note, named, where)
         wider = [other for other in self.terms if set(other) > set(term)]
         partners = dict.fromkeys(atom for other in wider for atom in other if atom not in term)
         notes = ["a ratio of two odds ratios"] if len(parts) > 1 else []
@@ -119,30 +129,33 @@ class _Describer:
         varying = [
             t.grouping.name for t in self.model.design.groups if product in [c.product for c in t.varying]
         ]
-        notes.extend(f"for a typical {group_label(name)}" for name in varying)
-        return Contrast(label, factor, "; ".join(notes), len(parts) > 1)
+        notes.extend(f"for a typical {group_label(self.model, name)}" for name in varying)
+        return Contrast(label, factor, "; ".join(notes), named, where)
 
     def _name(self, atom: Atom) -> str:
-        plain = atom.node.kind == "name" or (
-            atom.node.is_call("factor", "scale") and atom.node.children[0].kind == "name"
-        )
-        if plain:
+        if atom.is_a_column:
             return variable_label(self.model, atom.variables[0])
         return str(atom.node.children[0] if atom.node.is_call("I", "scale", "factor") else atom.node)
 
-    def _part(self, atom: Atom, part: int) -> tuple[str, float]:
+    def _level(self, atom: Atom, part: int) -> str:
+        value = atom.levels.values[part]
+        return level_label(self.model, atom.variables[0], value) if atom.is_a_column else value_label(value)
+
+    def _part(self, atom: Atom, part: int) -> tuple[str, str, float]:
         name, model = self._name(atom), self.model
         if atom.kind == "factor":
-            return (
-                f"{name}: {value_label(atom.levels.values[part])} vs {value_label(atom.levels.values[0])}",
-                1.0,
-            )
+            return name, f"{self._level(atom, part)} vs {self._level(atom, 0)}", 1.0
         if atom.kind == "group_mean":
             variable, *_, group = atom.node.names()
-            whose = f"{group_label(group)}'s"
+            whose = f"{group_label(self.model, group)}'s"
             if suffix := atom.suffixes[part]:
-                return f"{whose} share of {variable_label(model, variable)} {suffix}: all vs none", 1.0
-            return f"{whose} average {variable_label(model, variable)}: per 1", 1.0
+                return (
+                    f"{whose} share of {variable_label(model, variable)} "
+                    f"{model.words.level(variable, suffix) or suffix}",
+                    "all vs none",
+                    1.0,
+                )
+            return f"{whose} average {variable_label(model, variable)}", "per 1", 1.0
         shared = any(
             other is not atom
             and other.kind in ("number", "basis")
@@ -151,10 +164,10 @@ class _Describer:
         )
         power = any("^" in node.operators for node in atom.node.walk())
         if atom.kind == "basis" or shared or power:
-            return f"{name} {atom.suffixes[part]}".strip(), np.nan
+            return name, atom.suffixes[part], np.nan
         variable = atom.variables[0]
         if not (slope := self.slope(atom)):
-            return f"{name}: per {'standard deviation' if atom.node.is_call('scale') else '1'}", 1.0
+            return name, f"per {'standard deviation' if atom.node.is_call('scale') else '1'}", 1.0
         name, unit = variable_label(model, variable), self.per.get(variable, 1 / slope)
         if is_standardised(model, variable):
             words = "standard deviation" if np.isclose(unit, 1) else f"{amount(unit)} standard deviations"
@@ -162,11 +175,11 @@ class _Describer:
             words = f"standard deviation ({amount(unit)})"
         else:
             words = amount(float(f"{unit:.10g}"))
-        return f"{name}: per {words}", unit * slope
+        return name, f"per {words}", unit * slope
 
     def _reference(self, atom: Atom) -> str:
         if atom.kind == "factor":
-            return f"{self._name(atom)} is {value_label(atom.levels.values[0])} (the reference)"
+            return f"{self._name(atom)} is {self._level(atom, 0)} (the reference)"
         centred = atom.node.is_call("scale") or (
             atom.node.kind == "name" and is_standardised(self.model, atom.node.value)
         )

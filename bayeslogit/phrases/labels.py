@@ -1,12 +1,15 @@
 """Variables and their values in the words that a chart or a sentence uses."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from bayeslogit.data import guesses
-from bayeslogit.data.levels import plain_value
+from bayeslogit.data.levels import Level, key_of, plain_value
+from bayeslogit.families.ordered import Ordered
+from bayeslogit.families.yes_no import AFFIRMS, TwoValues
 from bayeslogit.model.model import Model
 from bayeslogit.model.persons import Clock
-from bayeslogit.words import amount, quote_name, readable
+from bayeslogit.words import amount, joined, quote_name, readable
 
 
 def is_standardised(model: Model, name: str) -> bool:
@@ -18,12 +21,35 @@ def is_standardised(model: Model, name: str) -> bool:
 
 def variable_label(model: Model, name: str) -> str:
     """A column's name as words, without the suffix of a helper column."""
+    if own := model.words.variables.get(name):
+        return own
     short = name
     if is_standardised(model, name):
         short = guesses.name_behind(name, "scale")
     elif model.levels_of(name):
         short = guesses.name_behind(name, "factor")
     return readable(name if short in model.data else short)
+
+
+def outcome_label(model: Model) -> str:
+    """What follows "the chance of"."""
+    outcome, words = model.outcome, model.words
+    if words.outcome:
+        return words.outcome
+    if scale := words.variables.get(outcome.name):
+        return outcome.phrase.replace(readable(outcome.name), scale, 1)
+    is_plain = outcome.phrase == f"“{readable(outcome.name)}”"
+    return (is_plain and guesses.event_behind(outcome.name)) or outcome.phrase
+
+
+def category_labels(model: Model) -> list[str]:
+    """What each category of the outcome is called, from the lowest up."""
+    outcome = model.outcome
+    if isinstance(outcome, Ordered | TwoValues):
+        values = outcome.values if isinstance(outcome, Ordered) else (outcome.failure, outcome.success)
+        pairs = zip(values, outcome.categories, strict=True)
+        return [model.words.level(outcome.name, value) or otherwise for value, otherwise in pairs]
+    return outcome.categories
 
 
 def whom(model: Model, is_fitted: bool = True) -> str:
@@ -62,9 +88,12 @@ def one_period(clock: Clock) -> str:
     return clock.unit if clock.every == 1 else f"period of {length_of(clock, 1)}"
 
 
-def group_label(name: str) -> str:
+def group_label(model: Model, name: str) -> str:
     """What one group is called: ``manager`` for ``manager_id``."""
-    return " and ".join(guesses.name_behind(readable(part), "id") for part in name.split(":"))
+    own = model.words.variables
+    return " and ".join(
+        own.get(part) or guesses.name_behind(readable(part), "id") for part in name.split(":")
+    )
 
 
 def value_label(value: Any, is_amount: bool = False) -> str:
@@ -75,11 +104,62 @@ def value_label(value: Any, is_amount: bool = False) -> str:
     return amount(plain) if isinstance(plain, float) or (is_amount and isinstance(plain, int)) else str(plain)
 
 
+def level_label(model: Model, name: str, value: Any) -> str:
+    """The user's name for a value, or else the value."""
+    return model.words.level(name, plain_value(value)) or value_label(value)
+
+
+def says_yes(model: Model, name: str, value: Any) -> bool | None:
+    """Which side a value is on, if its column is one of yes and no in words."""
+    levels = model.levels_of(name)
+    if not levels or not all(isinstance(v, bool | str) and key_of(v) in AFFIRMS for v in levels.values):
+        return None
+    return AFFIRMS.get(key_of(value))
+
+
+def people_label(model: Model, settings: Mapping[str, Any], who: str = "those") -> str:
+    """``women in Sales``, ``employees whose role is Analyst`` or ``those with tenure 4``; or nothing."""
+    subject, places, having, clauses = who, [], [], []
+    for name, value in settings.items():
+        plain, label = plain_value(value), variable_label(model, name)
+        own, sex = model.words.level(name, plain), guesses.sex_behind(name, plain)
+        if guesses.is_a_place(name) and isinstance(plain, str):
+            places.append(f"in {own or plain}")
+        elif subject == who and (own or (sex and _is_the_only(model, name, sex))):
+            subject = own or (f"{sex} {who}" if who not in ("people", "those") else _by_sex(plain, sex))
+        elif not own and (yes := says_yes(model, name, plain)) is not None:
+            is_noun = name in model.words.variables
+            clauses.append(
+                f"{'with' if yes else 'without'} {label}"
+                if is_noun
+                else f"{'not ' * (not yes)}marked “{label}”"
+            )
+        elif own or (isinstance(plain, bool | str) and not model.is_only_a_group(name)):
+            clauses.append(f"whose {label} is {own or value_label(plain)}")
+        else:
+            having.append(setting_label(model, name, value))
+    rest = joined([f"with {joined(having, 12)}"] * bool(having) + clauses, 12)
+    return " ".join(filter(None, [subject, *places, rest])) if settings else ""
+
+
+def _is_the_only(model: Model, name: str, sex: str) -> bool:
+    levels = model.levels_of(name)
+    return not levels or [guesses.sex_behind(name, value) for value in levels.values].count(sex) == 1
+
+
+def _by_sex(level: Level, sex: str | None) -> str:
+    if key_of(level) in ("woman", "women", "man", "men"):
+        return "women" if sex == "female" else "men"
+    return f"{sex}s"
+
+
 def setting_label(model: Model, name: str, value: Any) -> str:
     """``performance 4``, or for a standardised column ``average rating``."""
     label = variable_label(model, name)
+    if own := model.words.level(name, plain_value(value)):
+        return f"{label} “{own}”"
     if model.is_only_a_group(name):
-        return f"{group_label(name)} {plain_value(value)}"
+        return f"{group_label(model, name)} {plain_value(value)}"
     if is_standardised(model, name):
         if abs(value) < 0.005:
             return f"average {label}"
@@ -94,4 +174,4 @@ def setting_label(model: Model, name: str, value: Any) -> str:
 
 def player_label(model: Model, name: str) -> str:
     """A variable or a grouping, in words."""
-    return variable_label(model, name) if name in model.measures else group_label(name)
+    return variable_label(model, name) if name in model.measures else group_label(model, name)

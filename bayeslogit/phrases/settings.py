@@ -31,13 +31,13 @@ def conditions_of(population: Population, *varying: str) -> str:
     for name, grouping in model.design.groupings.items():
         last = grouping.factors[-1]
         if name not in used:
-            phrases.append(f"for a typical {group_label(last)}")
+            phrases.append(f"for a typical {group_label(model, last)}")
         elif last in single:
             phrases.append(f"for {setting_label(model, last, scenarios[last].iloc[0])}")
         elif last in population.own and population.own[last].nunique() == 1:
             phrases.append(f"for {setting_label(model, last, population.own[last].iloc[0])}")
         elif last not in scenarios and last not in population.subgroups:
-            phrases.append(f"averaged over every {group_label(last)}")
+            phrases.append(f"averaged over every {group_label(model, last)}")
     return ", ".join(dict.fromkeys(filter(None, phrases)))
 
 

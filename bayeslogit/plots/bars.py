@@ -1,5 +1,7 @@
 """Counts and scores as bars."""
 
+import textwrap
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -14,7 +16,7 @@ def count_bars(table: pd.DataFrame, ax: Axes | None, width: str, title: str, not
     bars = ax.bar(places, table["observed"], 0.7, color=canvas.PALE)
     lines = ax.vlines(places, table[".lower"], table[".upper"], color=canvas.INK, linewidth=2)
     (points,) = ax.plot(places, table["predicted"], "o", color=canvas.INK)
-    canvas.name_ticks(ax.xaxis, table["label"].tolist(), 28 if len(table) > 6 else 14)
+    canvas.columns(ax, table["label"].tolist())
     canvas.number_axis(ax.yaxis)
     ax.set_ylabel("Count")
     canvas.caption(ax, title, note)
@@ -29,13 +31,13 @@ def ranked_bars(
     values: pd.Series, xlabel: str, ax: Axes | None, title: str = "", limit: float | None = None
 ) -> Axes:
     """Horizontal bars from the top down, with those past ``limit`` picked out."""
-    ax = canvas.axes(ax, 1.8 + 0.3 * len(values))
+    ax = canvas.axes(ax, 0.9)
+    places = canvas.rows(ax, values.index.tolist())
     past = np.zeros(len(values), bool) if limit is None else values.to_numpy() > limit
-    ax.barh(range(len(values)), values, 0.7, color=np.where(past, canvas.ACCENT, canvas.PALE))
-    ax.plot(values, range(len(values)), "o", color=canvas.INK, markersize=5, clip_on=False)
-    canvas.name_ticks(ax.yaxis, values.index.tolist(), 44)
-    ax.set(ylim=(len(values) - 0.5, -0.5), xlabel=xlabel)
-    canvas.caption(ax, title, indent=0.3)
+    ax.barh(places, values, 0.7, color=np.where(past, canvas.ACCENT, canvas.PALE))
+    ax.plot(values, places, "o", color=canvas.INK, markersize=5, clip_on=False)
+    ax.set_xlabel(xlabel)
+    canvas.caption(ax, title)
     if limit is not None:
         canvas.legend(
             ax, [(ax.axvline(limit, color="black", linestyle="--", linewidth=1.2), "Fails beyond this line")]
@@ -46,7 +48,7 @@ def ranked_bars(
 @canvas.chart
 def confusion(table: pd.DataFrame, ax: Axes | None, title: str, note: str) -> Axes:
     """A two-by-two table of counts."""
-    ax = canvas.axes(ax, 4.0, note)
+    ax = canvas.axes(ax, 3.0)
     counts = table.to_numpy(float)
     ax.imshow(counts, cmap="Blues", vmin=0, vmax=counts.max() * 1.1, aspect="auto")
     for (row, column), count in np.ndenumerate(counts):
@@ -60,7 +62,7 @@ def confusion(table: pd.DataFrame, ax: Axes | None, title: str, note: str) -> Ax
             fontsize=12,
             color=colour,
         )
-    canvas.name_ticks(ax.xaxis, table.columns.tolist(), 30)
-    canvas.name_ticks(ax.yaxis, table.index.tolist(), 16)
-    canvas.caption(ax, title, note, indent=0.1)
+    canvas.columns(ax, table.columns.tolist())
+    ax.set_yticks([0, 1], [textwrap.fill(label, 16) for label in table.index])
+    canvas.caption(ax, title, note)
     return ax

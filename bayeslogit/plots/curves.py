@@ -38,7 +38,7 @@ def probability_chart(
     ``observed`` has ``line``, ``x`` and ``rate``. ``solid`` has the starts and ends between which each line
     does not fade. ``from_the_top`` is for lines that fall from 100% over time.
     """
-    ax = canvas.axes(ax, 5.0, note)
+    ax = canvas.axes(ax)
     lines, numeric = list(table["line"].unique()), pd.api.types.is_numeric_dtype(table["x"])
     places = (
         {}
@@ -118,7 +118,7 @@ def probability_chart(
             xlabel += " (each step multiplies)"
         canvas.number_axis(ax.xaxis)
     else:
-        canvas.name_ticks(ax.xaxis, list(places), 16)
+        canvas.columns(ax, list(places))
         ax.set_xlim(-0.5, len(places) - 0.5)
     ax.set(xlabel=xlabel, ylabel=ylabel)
     canvas.caption(ax, title, note)
@@ -145,23 +145,31 @@ def _fade(ax: Axes, line: Line2D, dashes: Any, stretches: Floats) -> None:
     full.set_clip_path(Path.make_compound_path_from_polys(np.array(corners)), ax.get_xaxis_transform())
 
 
-def mark_crossing(ax: Axes, probability: float, low: float, middle: float, high: float) -> Axes:
-    """Show on a probability chart where a threshold is passed. NaN leaves the place out."""
+def mark_crossings(ax: Axes, probability: float, crossings: Floats) -> Axes:
+    """Show on a probability chart where a threshold is passed: rows of the middle, and then the two ends.
+
+    Intervals that would overlap step down from the threshold, each on a thread to its crossing.
+    """
     ax.axhline(probability, color=GREY, linestyle=":", linewidth=1.2)
-    bottom, top = ax.get_ylim()
-    ax.set_ylim(min(bottom, max(probability - 0.02, 0)), max(top, min(probability * 1.08, 1)))
-    if np.isfinite(middle):
-        left, right = ax.get_xlim()
-        ends = np.clip([np.fmax(low, left), np.fmin(high, right)], left, right)
-        ax.hlines(probability, *ends, color=canvas.ACCENT, linewidth=3.5, zorder=4)
-        ax.plot(middle, probability, "o", color=canvas.ACCENT, markersize=8, zorder=5)
+    (bottom, top), (left, right) = ax.get_ylim(), ax.get_xlim()
+    bottom, top = ax.set_ylim(min(bottom, max(probability - 0.02, 0)), max(top, min(probability * 1.08, 1)))
+    step = (top - bottom) * 0.035 * (-1 if probability > (top + bottom) / 2 else 1)
+    reached: list[float] = []
+    for middle, low, high in sorted(crossings[np.isfinite(crossings[:, 0])].tolist()):
+        low, high = np.clip([np.fmax(low, left), np.fmin(high, right)], left, right)
+        tier = next((at for at, end in enumerate(reached) if end < low - 0.02 * (right - left)), len(reached))
+        reached[tier : tier + 1] = [high]
+        height = probability + tier * step
+        ax.vlines(middle, probability, height, color=canvas.ACCENT, linewidth=0.8, zorder=4)
+        ax.hlines(height, low, high, color=canvas.ACCENT, linewidth=3, zorder=4)
+        ax.plot(middle, height, "o", color=canvas.ACCENT, markersize=7, markeredgecolor="white", zorder=5)
     return ax
 
 
 @canvas.chart
 def reliability(table: pd.DataFrame, ax: Axes | None, title: str, note: str, as_errors: bool = False) -> Axes:
     """Observed against predicted rates, or their difference, with the band that chance allows."""
-    ax = canvas.axes(ax, 5.0)
+    ax = canvas.axes(ax)
     x = table["predicted"].to_numpy()
     base = x if as_errors else 0
     lower, upper = table[".lower"] - base, table[".upper"] - base
@@ -190,7 +198,7 @@ def reliability(table: pd.DataFrame, ax: Axes | None, title: str, note: str, as_
 @canvas.chart
 def gains_chart(table: pd.DataFrame, ax: Axes | None, title: str, note: str, xlabel: str) -> Axes:
     """``estimate`` and its interval along ``share``, from the origin, with the first step labelled."""
-    ax = canvas.axes(ax, 5.0, note)
+    ax = canvas.axes(ax)
     x, middle, lower, upper = (
         np.append(0, table[name]) for name in ("share", "estimate", ".lower", ".upper")
     )

@@ -21,7 +21,7 @@ def forest(
     marks: Mapping[str, float] | None = None,
     most: int = 40,
 ) -> Axes:
-    """``table`` has ``label``, ``estimate``, ``.lower``, ``.upper`` and maybe ``series``.
+    """``table`` has ``label``, ``estimate``, ``.lower``, ``.upper`` and maybe ``series`` and ``text``.
 
     A series without an interval is drawn hollow. Past ``most`` labels, those with the highest and lowest
     estimates are shown.
@@ -35,16 +35,13 @@ def forest(
     table = table if "series" in table else table.assign(series="")
     series = list(table["series"].unique())
     ranged = list(table.loc[table[".lower"].notna(), "series"].unique())
-    wraps = max(len(str(label)) for label in labels) > 36
-    ax = canvas.axes(
-        ax,
-        2.4 + len(labels) * (0.38 if len(labels) < 20 or wraps else 0.19) * max(0.6 * len(ranged), 1),
-        note,
-    )
+    ax = canvas.axes(ax, 0.9)
+    height = max(0.42 if len(labels) < 8 else 0.3 if len(labels) < 20 else 0.23, 0.17 * len(ranged))
+    places = dict(zip(labels, canvas.rows(ax, labels, height), strict=True))
     entries: list[tuple[Any, str]] = []
     for index, (name, colour) in enumerate(zip(series, canvas.colours(len(series)), strict=True)):
         rows = table[table["series"] == name]
-        y = rows["label"].map({label: place for place, label in enumerate(labels)}).to_numpy(float)
+        y = rows["label"].map(places).to_numpy(float)
         if name in ranged:
             y = y + (ranged.index(name) - (len(ranged) - 1) / 2) * 0.55 / len(ranged)
             ax.hlines(y, rows[".lower"], rows[".upper"], color=colour, linewidth=2)
@@ -59,23 +56,16 @@ def forest(
         )
         if len(series) > 1:
             entries.append((points, name))
-    for index, (label, value) in enumerate((marks or {}).items()):
-        line = ax.axvline(
-            value,
-            color=(canvas.GREY, canvas.ACCENT)[index % 2],
-            linestyle=("--", ":")[index % 2],
-            linewidth=1.3,
-            zorder=1,
-        )
-        entries.append((line, label))
+    entries += canvas.mark(ax, marks or {})
+    if "text" in table:
+        first = table.drop_duplicates("label")
+        canvas.figures_beside(ax, first["label"].map(places).to_numpy(float), first["text"])
     if scale == "log":
         canvas.log_axis(ax)
     (canvas.percent_axis if scale == "percent" else canvas.number_axis)(ax.xaxis)
-    canvas.name_ticks(ax.yaxis, labels, 36)
-    ax.set(ylim=(len(labels) - 0.4, -0.6), xlabel=xlabel)
+    ax.set_xlabel(xlabel)
     ax.grid(axis="x", color="#e6e6e6")
-    indent = max(min(max(len(str(label)) for label in labels), 36) - 8, 0) / 85
-    canvas.caption(ax, title, note, indent)
+    canvas.caption(ax, title, note)
     if entries:
-        canvas.legend(ax, entries, indent=indent)
+        canvas.legend(ax, entries)
     return ax

@@ -24,7 +24,7 @@ def histograms(
     interval: tuple[float, float] | None = None,
 ) -> Axes:
     """One filled histogram, or the outlines of several. ``interval`` is darkened, and ``marks`` are lines."""
-    ax, marks = canvas.axes(ax, note=note), marks or {}
+    ax, marks = canvas.axes(ax), marks or {}
     pooled = np.concatenate([np.ravel(values) for values in draws.values()])
     low, high = span or np.quantile(pooled, [0.0005, 0.9995], method="nearest")
     # Counts and rates lie on a lattice, and bins that ignored it would show false teeth.
@@ -57,18 +57,7 @@ def histograms(
             edgecolor="white",
             linewidth=0.5,
         )
-    for index, (label, value) in enumerate(marks.items()):
-        entries.append(
-            (
-                ax.axvline(
-                    value,
-                    color=("black", canvas.ACCENT)[index % 2],
-                    linestyle=("--", ":")[index % 2],
-                    linewidth=1.6,
-                ),
-                label,
-            )
-        )
+    entries += canvas.mark(ax, marks)
     (canvas.percent_axis if percent else canvas.number_axis)(ax.xaxis)
     if span:
         ax.set_xlim(span)

@@ -34,10 +34,8 @@ def stacked_bars(
     note: str,
 ) -> Axes:
     """``edges`` is bars by thresholds by three: the share at or below each, and its interval."""
-    ax, y = (
-        canvas.axes(ax, 2.7 + len(labels) * (0.55 if len(labels) < 12 else 0.3), note),
-        np.arange(len(labels)),
-    )
+    ax = canvas.axes(ax, 0.9)
+    y = canvas.rows(ax, labels, 0.55 if len(labels) < 12 else 0.34)
     starts = np.pad(edges[:, :, 0], [(0, 0), (1, 0)])
     shares, entries = np.diff(starts, append=1), []
     for place, (name, fill) in enumerate(zip(categories, _fills(len(categories)), strict=True)):
@@ -51,7 +49,7 @@ def stacked_bars(
                 ink = "black" if faint[row] else _ink(place, len(categories))
                 ax.text(
                     starts[row, place] + share / 2,
-                    row - 0.09,
+                    y[row] - 0.09,
                     f"{share:.0%}",
                     color=ink,
                     ha="center",
@@ -61,12 +59,10 @@ def stacked_bars(
     # Neighbouring intervals can overlap, so they take turns at two heights.
     heights = y[:, None] + 0.22 + 0.09 * (np.arange(edges.shape[1]) % 2)
     ax.hlines(heights.ravel(), edges[:, :, 1].ravel(), edges[:, :, 2].ravel(), color="#e69f00", linewidth=1.8)
-    canvas.name_ticks(ax.yaxis, labels, 36)
     canvas.percent_axis(ax.xaxis)
-    ax.set(xlim=(0, 1), ylim=(len(labels) - 0.5, -0.5), xlabel="Chance of each category")
-    indent = max(min(max(map(len, labels)), 36) - 8, 0) / 85
-    canvas.caption(ax, title, note, indent)
-    canvas.legend(ax, entries, indent=indent, across=True)
+    ax.set(xlim=(0, 1), xlabel="Chance of each category")
+    canvas.caption(ax, title, note)
+    canvas.legend(ax, entries, across=True)
     return ax
 
 
@@ -84,7 +80,7 @@ def stacked_areas(
     log: bool,
 ) -> Axes:
     """The same along a number, with the lowest category at the bottom."""
-    ax, entries = canvas.axes(ax, 5.0, note), []
+    ax, entries = canvas.axes(ax), []
     bounds = np.pad(edges[:, :, 0].T, [(1, 1), (0, 0)], constant_values=[(0, 1), (0, 0)])
     for name, fill, low, high in zip(
         categories, _fills(len(categories)), bounds[:-1], bounds[1:], strict=True

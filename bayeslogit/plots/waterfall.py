@@ -18,8 +18,9 @@ def waterfall(
     A ``"step"`` or the ``"rest"`` starts where the last one ended, and a ``"total"`` starts from zero, as
     does the ``"start"`` that the steps go on from. ``marks`` are drawn beside the last row.
     """
-    ax = canvas.axes(ax, 2.2 + 0.42 * len(table), note)
-    sizes, kinds, places = table["estimate"].to_numpy(), table["kind"].to_numpy(), np.arange(len(table))
+    ax = canvas.axes(ax, 0.9)
+    sizes, kinds = table["estimate"].to_numpy(), table["kind"].to_numpy()
+    places = canvas.rows(ax, table["label"].tolist(), 0.38)
     is_step = kinds != "total"
     starts = np.where(is_step, np.cumsum(sizes * is_step) - sizes, 0)
     colours = {"start": "#cccccc", "step": canvas.PALE, "rest": "#f0b98d", "total": "#cccccc"}
@@ -33,22 +34,12 @@ def waterfall(
         (ax.plot(value, places[-1] + 0.2, "D", color=canvas.ACCENT, markersize=6)[0], label)
         for label, value in marks.items()
     ]
-    for place, text in zip(places, table["text"], strict=True):
-        ax.annotate(
-            text,
-            (1, place),
-            (6, 0),
-            xycoords=ax.get_yaxis_transform(),
-            textcoords="offset points",
-            va="center",
-        )
+    canvas.figures_beside(ax, places, table["text"])
     ax.use_sticky_edges = False
     ax.margins(x=0.04)
-    canvas.name_ticks(ax.yaxis, table["label"].tolist(), 30)
-    ax.set(ylim=(len(table) - 0.4, -0.6), xlabel=xlabel)
+    ax.set_xlabel(xlabel)
     ax.grid(axis="x", color="#e6e6e6")
-    indent = max(min(max(len(str(label)) for label in table["label"]), 30) - 4, 0) / 85
-    canvas.caption(ax, title, note, indent)
+    canvas.caption(ax, title, note)
     if entries:
-        canvas.legend(ax, entries, indent=indent)
+        canvas.legend(ax, entries)
     return ax

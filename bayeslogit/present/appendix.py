@@ -1,26 +1,61 @@
-"""The report's appendix: data, priors, coefficients and checks, without anything about a few people."""
+"""The report's appendix: checks, data, odds ratios and priors, without anything about a few people."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from bayeslogit.checks.overall import Check
+from bayeslogit.documents.blocks import Block, Heading, Numeral, Paragraph, Row, Table
+from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.fitting.printout import estimates
 from bayeslogit.model.privacy import RESTS_ON_FEW, Privacy
 from bayeslogit.phrases.contrasts import describe_coefficients
-from bayeslogit.phrases.labels import group_label
+from bayeslogit.phrases.labels import group_label, outcome_label
+from bayeslogit.present.model_table import model_table
+from bayeslogit.present.wording import prose
 from bayeslogit.priors.matching import Assignment
 from bayeslogit.words import capitalised, counted, joined, percent
 
 _SCALES = {"logit": "log-odds", "probit": "probit units", "cloglog": "log hazard", "loglog": "log-log units"}
 
 
-def appendix(fit: Fit, verdict: Check | None, privacy: Privacy) -> dict[str, Any]:
-    """What the template needs besides the sentence and the chart."""
-    shown, fit = fit, fit.basis
+def appendix(
+    fit: Fit, verdict: Check | None, privacy: Privacy, advice: Sequence[str], width: float
+) -> list[Block]:
+    """For the analyst. ``advice`` is what the top of the page says only in plain words, or in brief."""
+    facts = Table(["", ""], [Row(fact) for fact in _data(fit, privacy.allows_totals())])
+    blocks: list[Block] = [Heading("Appendix, for the analyst")]
+    blocks += [Heading("In full", 3), *map(Paragraph, advice)] if advice else []
+    blocks += [Heading("Checks", 3), *_checks(fit, verdict, privacy), Heading("Data used", 3), facts]
+    if verdict is not None:
+        # Other links have no odds ratios, and nor has a model whose every term is withheld.
+        with suppress(BayesLogitError):
+            ratios = model_table(fit, width=width, min_n=privacy.min_n, force=True)
+            blocks += [Heading(ratios.title, 3), *ratios.blocks]
+    return [*blocks, *_priors(fit, privacy)]
+
+
+def _checks(fit: Fit, verdict: Check | None, privacy: Privacy) -> list[Block]:
+    if verdict is None:
+        return [Paragraph("None were run, since the outcome was not used.")]
+    is_sensitive = (
+        bool(Privacy(fit.basis.model, privacy.min_n).hidden_coefficients()) or not privacy.allows_totals()
+    )
+    table = verdict.table
+    passed, failed = table[table["ok"]], table[~table["ok"]]
+    convergence = "".join(passed.loc[passed["check"] == "convergence", "detail"])
+    summary = f"The fit passed {len(passed)} of {len(table)} checks: {joined(list(passed['check']), 8)}."
+    details = [_public_detail(row, is_sensitive) for row in failed.itertuples()]
+    return [*map(Paragraph, details), Paragraph(prose(summary, convergence))]
+
+
+def _priors(fit: Fit, privacy: Privacy) -> list[Block]:
+    fit = fit.basis
     model, small = fit.model, privacy.withheld_levels()
-    hidden, has_totals = Privacy(model, privacy.min_n).hidden_coefficients(), privacy.allows_totals()
+    hidden = Privacy(model, privacy.min_n).hidden_coefficients()
     contrasts = describe_coefficients(model)
     scalars = [item for item in fit.priors if item.target.name in fit.draws.values]
     coefficients = []
@@ -31,9 +66,10 @@ def appendix(fit: Fit, verdict: Check | None, privacy: Privacy) -> dict[str, Any
             continue
         contrast = contrasts.get(name) if target.class_ == "b" else None
         label = (
-            f"Spread by {group_label(target.group)} ({name})"
+            f"Spread by {group_label(model, target.group)} ({name})"
             if target.group
             else capitalised(contrast.label)
+            + f" ({contrast.note})" * (model.family.link != "logit" and bool(contrast.note))
             if contrast
             else f"Bend of {target.coef}"
             if target.class_ == "sds"
@@ -47,35 +83,22 @@ def appendix(fit: Fit, verdict: Check | None, privacy: Privacy) -> dict[str, Any
         prior = ", ".join(
             [_spelt(item), *bounds, *filter(None, [item.where * (item.source != "earlier fit")])]
         ) + ("" if item.stated else " (default)")
-        coefficients.append(
-            (label, contrast.note if contrast else "", prior, f"{mean:.3g}", f"{low:.3g} to {high:.3g}")
-        )
+        coefficients.append(Row([label, prior, Numeral(f"{mean:.3g}"), Numeral(f"{low:.3g} to {high:.3g}")]))
     others = [
         f"{item.distribution} on {item.label}"
         for item in fit.priors
         if item.target.name not in fit.draws.values
     ]
-    checks = (
-        []
-        if verdict is None
-        else [
-            (capitalised(str(row.check)), row.ok, _public_detail(row, bool(hidden) or not has_totals))
-            for row in verdict.table.itertuples()
-        ]
-    )
-    return {
-        "data": _data(shown, has_totals),
-        "coefficients": coefficients,
-        "scale": _SCALES[model.family.link] + f" of {model.outcome.phrase}" * model.family.has_thresholds,
-        "other_priors": joined(others),
-        "withheld": privacy.note(small) or RESTS_ON_FEW * bool(hidden),
-        "passed": joined([name.lower() for name, ok, _ in checks if ok], 8),
-        "checks": len(checks),
-        "convergence": checks[0][2] if checks and checks[0][1] else "",
-        "failures": ["This shows the prior only, not the data."]
-        if verdict is None
-        else [detail for _, ok, detail in checks if not ok],
-    }
+    scale = _SCALES[model.family.link] + f" of {outcome_label(model)}" * model.family.has_thresholds
+    notes = [
+        f"Other priors: {joined(others)}." * bool(others),
+        privacy.note(small) or RESTS_ON_FEW * bool(hidden),
+    ]
+    return [
+        Heading(f"Priors and coefficients, in {scale}", 3),
+        Table(["Term", "Prior", "Estimate", "95% interval"], coefficients),
+        *(Paragraph(note, "note") for note in notes if note),
+    ]
 
 
 def _spelt(item: Assignment) -> str:
@@ -89,8 +112,6 @@ def _spelt(item: Assignment) -> str:
 
 def _public_detail(row: Any, has_small_levels: bool) -> str:
     """A check's detail, unless it could point at a row or at a small level."""
-    if row.ok:
-        return row.detail
     if row.check == "influential rows":
         return "The fit leans heavily on a few rows of the data."
     if row.check == "separation":

@@ -11,12 +11,13 @@ from bayeslogit.estimands.balance import mix_over, uneven_drops, unseen_combinat
 from bayeslogit.estimands.population import Population, outside_columns
 from bayeslogit.model.model import Model
 from bayeslogit.model.privacy import Privacy
-from bayeslogit.phrases.labels import group_label, setting_label, variable_label
+from bayeslogit.phrases.labels import group_label, outcome_label, people_label, setting_label, variable_label
 from bayeslogit.predictions.rows import outside_range
 from bayeslogit.priors.carried import carried_in
-from bayeslogit.words import counted, joined, percent, quote_name, readable
+from bayeslogit.words import Twofold, counted, joined, percent, quote_name
 
 _FEW_EVENTS = 10
+_BEYOND = "This goes beyond the range of the data, which can't confirm it."
 
 
 def fit_caveats(model: Model) -> list[str]:
@@ -44,7 +45,7 @@ def automatic_caveats(
         *_about_rows(model),
         *_new_groups(population),
         *_untested_subgroups(population),
-        *(f"This is an extrapolation: {phrase}." for phrase in beyond),
+        *(Twofold(f"This is an extrapolation: {phrase}.", _BEYOND) for phrase in beyond),
         *([] if beyond else _unseen_combinations(population, along)),
         *(text for name in variables[:1] for text in _uneven_spread(model, name, compared[name])),
     ]
@@ -55,7 +56,7 @@ def _few_events(model: Model, compared: dict[str, list[Any]], borrows: bool = Fa
     for name, values in compared.items():
         if model.levels_of(name) or model.data[name].nunique() == 2:
             parts |= {
-                f" with {setting_label(model, name, v)}": (model.data[name] == v).to_numpy()
+                f" among {people_label(model, {name: v})}": (model.data[name] == v).to_numpy()
                 & model.known(name)
                 for v in values
             }
@@ -65,10 +66,7 @@ def _few_events(model: Model, compared: dict[str, list[Any]], borrows: bool = Fa
         if rows.any() and min(events, people - events) < _FEW_EVENTS * (1 if whom else 2):
             # A bound, not the count, which could give away the outcome of a few people.
             kind = "cases of" if events <= people / 2 else "cases other than"
-            found.append(
-                f"fewer than {_FEW_EVENTS * (1 if whom else 2)} {kind} "
-                f"{model.outcome.phrase}{' among those' * bool(whom)}{whom}"
-            )
+            found.append(f"fewer than {_FEW_EVENTS * (1 if whom else 2)} {kind} {outcome_label(model)}{whom}")
             if not whom:
                 break
     if found:
@@ -77,7 +75,10 @@ def _few_events(model: Model, compared: dict[str, list[Any]], borrows: bool = Fa
             if borrows
             else "on the priors and could move with more data"
         )
-        yield f"There are few events to go on ({joined(found, 4)}), so the result leans {basis}."
+        yield Twofold(
+            f"There are few events to go on ({joined(found, 4)}), so the result leans {basis}.",
+            f"There is little to go on ({joined(found, 4)}), so this could move with more data.",
+        )
 
 
 def _about_rows(model: Model) -> list[str]:
@@ -87,10 +88,11 @@ def _about_rows(model: Model) -> list[str]:
 def _imputed_values(model: Model) -> Iterator[str]:
     if imputed := model.rows.imputed:
         names = joined([variable_label(model, name) for name in imputed.missing.columns], 4)
-        yield (
-            f"Missing values of {names} were imputed for the fit, in "
-            f"{percent(len(imputed.rows) / len(model.data))} of "
-            "records. That assumes that what is known explains why they are missing."
+        share = percent(len(imputed.rows) / len(model.data))
+        assumption = "That assumes that what is known explains why they are missing."
+        yield Twofold(
+            f"Missing values of {names} were imputed for the fit, in {share} of records. {assumption}",
+            f"Missing values of {names} were estimated, in {share} of records. {assumption}",
         )
 
 
@@ -99,7 +101,7 @@ def _uneven_drops(model: Model) -> Iterator[str]:
     if (shares := uneven_drops(model)) is not None:
         second, first = (percent(share) if 0 < share < 1 else "all" if share else "none" for share in shares)
         yield (
-            f"Rows were dropped unevenly for missing values: {first} of those with {model.outcome.phrase} "
+            f"Rows were dropped unevenly for missing values: {first} of those with {outcome_label(model)} "
             f"and {second} of the rest. The chances shown may be too high or too low."
         )
 
@@ -107,10 +109,10 @@ def _uneven_drops(model: Model) -> Iterator[str]:
 def _about_weights(model: Model) -> Iterator[str]:
     weights = model.response.weights
     if model.formula.is_survey:
-        yield (
+        yield Twofold(
             "The model was fitted with survey weights. Intervals are approximate, and ignore strata and "
-            "sampling "
-            "clusters."
+            "sampling clusters.",
+            "These are weighted survey answers, so the intervals are approximate.",
         )
     elif (weights % 1).any():
         yield "The weights are not counts of people, so intervals are approximate and totals are weighted."
@@ -120,16 +122,19 @@ def _about_weights(model: Model) -> Iterator[str]:
         and len(weights) > 20 * len(model.predictors.distinct_rows()[1])
     ):
         # A table of counts rarely has so many alike rows, and here survey weights could pass the test.
-        yield (
+        yield Twofold(
             "The weights are read as counts of people. If they are survey weights, the intervals are too "
-            "narrow: use survey_weights()."
+            "narrow: use survey_weights().",
+            "Each record's weight is taken to be a count of people.",
         )
 
 
 def _untested_subgroups(population: Population) -> Iterator[str]:
     if not population.is_fitted and (outside := outside_columns(population)):
         yield (
-            f"The model knows nothing of {joined(list(map(readable, outside)))}, so this applies the overall "
+            f"The model knows nothing of "
+            f"{joined([variable_label(population.model, name) for name in outside])}, so this applies "
+            f"the overall "
             "pattern to these people, and nothing has tested that it holds for them."
         )
 
@@ -141,7 +146,10 @@ def _new_groups(population: Population) -> Iterator[str]:
             set(atom.variables) <= set(f.columns) and atom.grouping.codes(f).min() < 0 for f in frames
         ):
             mix = variable_label(population.model, atom.node.names()[0])
-            yield f"Each new {group_label(atom.variables[-1])} is taken to have the usual mix of {mix}."
+            yield (
+                f"Each new {group_label(population.model, atom.variables[-1])} is taken to have the usual "
+                f"mix of {mix}."
+            )
 
 
 def _unseen_combinations(population: Population, along: str | None) -> Iterator[str]:
@@ -167,16 +175,17 @@ def _uneven_spread(model: Model, variable: str, values: list[Any]) -> Iterator[s
         if any(model.has_mean_of(variable, other) for other in inner):
             continue
         mix, group = mix_over(model, grouping, variable, values), grouping.factors[-1]
-        label, unit = variable_label(model, variable), group_label(group)
+        label, unit = variable_label(model, variable), group_label(model, group)
         if mix.only_between:
             yield (
                 f"Each {unit} has only one value of {label}, so this compares "
                 f"{counted(mix.groups, 'group')} with each other, not people within one."
             )
         elif mix.is_uneven:
-            yield (
+            fact = (
                 f"The mix of {label} is uneven from one {unit} to another, so this gap blends differences "
-                f"between them with differences within them. Add group_mean({quote_name(variable)}, "
-                f"{group_column(model, grouping.factors)}) to the formula to compare within "
-                f"{'each ' + unit if name == group else name}."
+                "between them with differences within them."
             )
+            term = f"group_mean({quote_name(variable)}, {group_column(model, grouping.factors)})"
+            within = f"each {unit}" if name == group else name
+            yield Twofold(f"{fact} Add {term} to the formula to compare within {within}.", fact)

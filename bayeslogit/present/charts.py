@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -10,17 +10,18 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.arrays import Bools, Floats, mean_and_interval, median_and_interval, weighted_quantiles
-from bayeslogit.claims.gate import Doubt, Number, doubts_about, flaw_in, worst
+from bayeslogit.claims.gate import UNRELIABLE, Doubt, Number, doubts_about, flaw_in, worst
 from bayeslogit.claims.subgroups import differing_subgroups
 from bayeslogit.data.frames import named_columns
 from bayeslogit.estimands.curves import Curves
 from bayeslogit.fitting.fit import Fit
-from bayeslogit.phrases.labels import setting_label, variable_label
+from bayeslogit.phrases.labels import outcome_label, setting_label, variable_label
 from bayeslogit.phrases.settings import conditions_of
 from bayeslogit.present.caveats import automatic_caveats
 from bayeslogit.present.units import Units
-from bayeslogit.present.wording import INTERVAL, Wording, prose, row_labels, sentence
-from bayeslogit.words import amount, capitalised, joined, level_name
+from bayeslogit.present.wording import Wording, prose, row_labels, sentence
+from bayeslogit.results import INTERVAL
+from bayeslogit.words import Twofold, amount, capitalised, joined, level_name, plainly
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,12 +42,19 @@ class Chart:
     caveats: tuple[str, ...]
     settings: dict[str, Any]
 
-    def draw(self, ax: Axes | None, said: Collection[str] = ()) -> Axes:
-        """Draw it, with the caveats that have not been ``said`` beside it."""
+    def draw(self, ax: Axes | None, said: Collection[str] | None = None) -> Axes:
+        """Draw it with its caveats. On a page, those not yet ``said`` are given, in a manager's words."""
         from bayeslogit.plots.curves import probability_chart
 
-        note = prose(self.note, *(caveat for caveat in self.caveats if caveat not in said))
+        note = chart_note(self.note, self.caveats, said)
         return probability_chart(self.table, ax, note=note, **self.settings)
+
+
+def chart_note(note: str, caveats: Sequence[str], said: Collection[str] | None) -> str:
+    """A chart's note and caveats, as `Chart.draw` describes."""
+    if said is None:
+        return prose(note, *caveats)
+    return plainly(prose(note, *(caveat for caveat in caveats if plainly(caveat) not in said)))
 
 
 def chart_of(
@@ -87,7 +95,10 @@ def chart_of(
     caveats = automatic_caveats(population, curves.privacy, *compared, along=x if numeric else None)
     settings = {
         "title": title
-        or f"Chance of {words.event} by {joined([units.label.partition(' (standard')[0], *subjects])}",
+        or (
+            f"Chance of {words.event} by "
+            f"{units.label.partition(' (standard')[0]}{words.split_by(list(curves.lines.columns))}"
+        ),
         "xlabel": capitalised(units.label),
         "ylabel": f"Chance of {words.event}",
         "legend_title": capitalised(joined(subjects)),
@@ -128,7 +139,7 @@ def curve_doubts(
         else f"with {setting_label(model, x, value)}"
         for value in curves.values
     ]
-    event = f" of {model.outcome.phrase}" if population.request.fit.ordered else ""
+    event = f" of {outcome_label(model)}" if population.request.fit.ordered else ""
     numbers = [
         Number(f"the chance{event} {place}{name and f' ({name})'}", "chance", draws)
         for name, line in zip(names, curves.draws, strict=True)
@@ -149,9 +160,11 @@ def curve_doubts(
 def chart_warning(fit: Fit) -> str:
     """What any chart from a flawed fit must say."""
     if fit.settings.prior_only:
-        return "THIS SHOWS THE PRIOR ONLY, NOT THE DATA."
+        return Twofold(
+            "THIS SHOWS THE PRIOR ONLY, NOT THE DATA.", "THIS SHOWS ASSUMPTIONS ONLY, NOT THE DATA."
+        )
     if not fit.diagnostics.ok:
-        return "DON'T RELY ON THIS: THE FIT HAS NOT CONVERGED."
+        return Twofold("DON'T RELY ON THIS: THE FIT HAS NOT CONVERGED.", UNRELIABLE)
     return flaw.warning if (flaw := flaw_in(fit)) else ""
 
 

@@ -19,8 +19,8 @@ from bayeslogit.phrases.labels import rows_noun, whom
 from bayeslogit.predictions.prediction import Options, Request
 from bayeslogit.present.caveats import fit_caveats
 from bayeslogit.present.judged import judged
-from bayeslogit.present.wording import INTERVAL, Wording, prose
-from bayeslogit.results import Result
+from bayeslogit.present.wording import Wording, prose
+from bayeslogit.results import INTERVAL, Result
 from bayeslogit.words import decimals_for, level_name, percent
 
 if TYPE_CHECKING:
@@ -40,6 +40,8 @@ class Classification(Result):
     _confusion: pd.DataFrame
     source: str
     caveats: tuple[str, ...]
+
+    _in_percent = ("sensitivity", "specificity", "precision", "accuracy", "baseline_accuracy")
 
     @property
     def confusion(self) -> pd.DataFrame:
@@ -68,7 +70,8 @@ def classification(
     *,
     width: float = 0.95,
     outcome: str | None = None,
-    who: str = "people",
+    period: str | None = None,
+    who: str | None = None,
     min_n: int = MIN_N,
     force: bool = False,
     **options: Unpack[Options],
@@ -86,7 +89,7 @@ def classification(
     request = Request(as_posterior(fit, "classification()"), **options)
     # These rates describe the model as it is, so they hold even if its shape is wrong.
     flaw = require_sound(request, force, observed_rates=True)
-    model, privacy = fit.model, Privacy(fit.model, min_n)
+    model, privacy, who = fit.model, Privacy(fit.model, min_n), fit.model.words.people(who)
     score, steady, chance, response, heads, source, note = judged(request, newdata, who)
     if not privacy.enough(heads.total):
         raise privacy.refusal("This classification")
@@ -108,7 +111,11 @@ def classification(
         "brier": brier_score(chance, yes, no, heads, width),
     }
     (passed, false_alarms), (missed, caught) = counts = cells.sum(axis=2)
-    event, total, sides = Wording(model, outcome).event, counts.sum(), heads.within(flagged.astype(int), 2)
+    event, total, sides = (
+        Wording(model, outcome, period=period).event,
+        counts.sum(),
+        heads.within(flagged.astype(int), 2),
+    )
     unit = who if heads.persons is None else rows_noun(model)
 
     def stated(name: str) -> str:

@@ -14,6 +14,8 @@ from bayeslogit.arrays import Floats, mean_and_interval, median_and_interval
 from bayeslogit.claims.gate import Doubt, Number, doubts_about, require_sound
 from bayeslogit.claims.subgroups import differing_subgroups
 from bayeslogit.data.frames import named_columns
+from bayeslogit.documents.blocks import Table
+from bayeslogit.documents.tables import table_of
 from bayeslogit.errors import BayesLogitError, listed
 from bayeslogit.estimands.comparisons import Among, Change, find_change
 from bayeslogit.estimands.derived import DerivedError
@@ -22,12 +24,11 @@ from bayeslogit.estimands.splitting import names_in
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.model.model import Model
 from bayeslogit.model.privacy import MIN_N, Privacy, WithheldError
-from bayeslogit.phrases.labels import setting_label, value_label, variable_label
+from bayeslogit.phrases.labels import level_label, variable_label
 from bayeslogit.phrases.settings import conditions_of
 from bayeslogit.predictions.prediction import Options, Request
 from bayeslogit.present.caveats import automatic_caveats
 from bayeslogit.present.wording import (
-    INTERVAL,
     Wording,
     beside,
     decimals_to_add_up,
@@ -36,7 +37,7 @@ from bayeslogit.present.wording import (
     sentence,
     side_by_side,
 )
-from bayeslogit.results import Result
+from bayeslogit.results import INTERVAL, Result
 from bayeslogit.words import amount, capitalised, decimals_for, joined, kept_apart, level_name, percent, share
 from bayeslogit.work import progress
 
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _OFTEN_BEYOND = 0.1
+_MOST_DRAWN = 200
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,6 +62,11 @@ class Comparisons(Result):
     is_ratio: bool
     title: str
     note: str
+    conditions: str
+    caveats: tuple[str, ...]
+
+    def _shown(self, data: pd.DataFrame) -> Table:
+        return table_of(data, ("before", "after"), () if self.is_ratio else INTERVAL)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Each change with its interval."""
@@ -74,6 +81,7 @@ class Comparisons(Result):
             xlabel="Times as likely" if self.is_ratio else "Change in percentage points",
             scale="log" if self.is_ratio else "number",
             marks={"No change": float(self.is_ratio)},
+            most=_MOST_DRAWN,
         )
 
 
@@ -218,6 +226,9 @@ def avg_comparisons(
         is_ratio,
         f"How far the chance of {words.event} moves",
         note,
+        conditions,
+        tuple(caveats),
+        vocabulary=model.words,
     )
 
 
@@ -246,7 +257,10 @@ def _rows(change: Change, words: Wording, is_default: bool, is_ratio: bool, forc
     population, name, model = change.population, change.name, words.model
     subject, (start, *others) = capitalised(variable_label(model, name)), change.values
     if change.step is None:
-        contrasts = [f"{value_label(v)} {'/' if is_ratio else '-'} {value_label(start)}" for v in others]
+        contrasts = [
+            f"{level_label(model, name, v)} {'/' if is_ratio else '-'} {level_label(model, name, start)}"
+            for v in others
+        ]
         texts = [f"{subject} from {words.level(name, start)} to {words.level(name, v)}" for v in others]
     else:
         # An exact SD could give an outlier away.
@@ -259,7 +273,7 @@ def _rows(change: Change, words: Wording, is_default: bool, is_ratio: bool, forc
         np.argwhere(change.shown).tolist(), *change.chances, strict=True
     ):
         keys = {column: groups[column].iloc[group] for column in groups.columns}
-        among = joined([words.name_of(c, v) or setting_label(model, c, v) for c, v in keys.items()])
+        among = words.among(keys)
         rows.append(
             _Row(name, contrasts[place], texts[place] + (among and f", for {among}"), keys, after, before)
         )

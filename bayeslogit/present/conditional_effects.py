@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 
 from bayeslogit.arguments import as_list, mapping, proportion
 from bayeslogit.arrays import median_and_interval, weighted_quantiles, weighted_sd
+from bayeslogit.documents.blocks import Picture
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.estimands.curves import Curves, find_curves
 from bayeslogit.estimands.derived import DerivedError
@@ -25,8 +27,8 @@ from bayeslogit.predictions.prediction import Request
 from bayeslogit.present.charts import chart_of
 from bayeslogit.present.stacked import stacked_chart, stacks_along
 from bayeslogit.present.units import Units
-from bayeslogit.present.wording import INTERVAL, Wording, beside, prose
-from bayeslogit.results import Result
+from bayeslogit.present.wording import Wording, beside, prose
+from bayeslogit.results import INTERVAL, Result
 from bayeslogit.words import joined
 
 if TYPE_CHECKING:
@@ -41,11 +43,19 @@ class ConditionalEffects(Result):
     width: float
     by_category: bool
 
+    _in_percent = INTERVAL
+
     def __getitem__(self, effect: str) -> pd.DataFrame:
         return _table(self.curves[effect], self.width, self.by_category)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.curves)
+
+    def _pictures(self, alt: str) -> list[Picture]:
+        return [
+            Picture(partial(self.plot, effect=name), f"Chart of the table's rows for {name}.")
+            for name in self
+        ]
 
     def plot(self, ax: Axes | None = None, effect: str | None = None) -> Axes:
         """One effect. With neither argument, each gets a figure, and the first one's axes are returned."""
@@ -149,6 +159,7 @@ def conditional_effects(
         curves,
         width,
         by_category,
+        vocabulary=model.words,
     )
 
 

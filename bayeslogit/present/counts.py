@@ -30,7 +30,6 @@ from bayeslogit.predictions.prediction import Options, Prediction, Request
 from bayeslogit.present.caveats import fit_caveats
 from bayeslogit.present.forecasts import Forecast, shown_groups
 from bayeslogit.present.wording import (
-    INTERVAL,
     Wording,
     beside,
     labels_by_column,
@@ -38,7 +37,7 @@ from bayeslogit.present.wording import (
     row_labels,
     sentence,
 )
-from bayeslogit.results import Result
+from bayeslogit.results import INTERVAL, Result
 from bayeslogit.words import capitalised, joined, level_name
 
 if TYPE_CHECKING:
@@ -87,7 +86,7 @@ def predict_count(
     periods: int | None = None,
     width: float = 0.95,
     outcome: str | None = None,
-    who: str = "people",
+    who: str | None = None,
     labels: Mapping[Any, str] | None = None,
     period: str | None = None,
     min_n: int = MIN_N,
@@ -107,7 +106,7 @@ def predict_count(
     [110.0]
     """
     request, width, privacy = Request(fit, **options), proportion("width", width), Privacy(fit.model, min_n)
-    flaw, model = require_sound(request, force), fit.model
+    flaw, model, who = require_sound(request, force), fit.model, fit.model.words.people(who)
     named = names_in(by, len(model.data if newdata is None else as_frame(newdata, "newdata")), model)
     prediction = request.on(newdata, as_cohort=True, needed=named)
     prediction.rows.require_some()
@@ -115,6 +114,7 @@ def predict_count(
     groups, codes, withheld = shown_groups(prediction, forecast, by, named, privacy)
     if forecast.cohort and (clock := model.clock):
         length = length_of(clock, forecast.periods)
+        # The fit's own word for a period is for one of them.
         period = f"{period} ({length})" if period else f"in the next {length.removeprefix('1 ')}"
         flaw = flaw or require_a_steady_rate(fit, force)
     words = Wording(model, outcome, who, labels_by_column(labels, named_columns(groups)), period)
@@ -141,7 +141,9 @@ def predict_count(
         return f"{size}{{}} ({level_name(width)} interval {np.floor(row[1]):,.0f} to {np.ceil(row[2]):,.0f})"
 
     used = [chosen.term.grouping.name for chosen in prediction.request.terms]
-    typical = [f"a typical {group_label(name)}" for name in fit.model.design.groupings if name not in used]
+    typical = [
+        f"a typical {group_label(model, name)}" for name in fit.model.design.groupings if name not in used
+    ]
     total = claim(mean_and_interval(all_draws, width)).format(f" cases of {words.event}")
     cohort = "for this one case" if size == 1 else f"among these {size:,.0f} {who}"
     if forecast.cohort and forecast.cohort.ahead:
@@ -191,7 +193,13 @@ def predict_count(
         )
     note = prose(f"{level_name(width)} interval.", sentence(whom(fit.model, newdata is None)), flaw, *caveats)
     return Count(
-        "\n".join([*lines, *caveats]), table, draws, tuple(names), f"Expected cases of {words.event}", note
+        "\n".join([*lines, *caveats]),
+        table,
+        draws,
+        tuple(names),
+        f"Expected cases of {words.event}",
+        note,
+        vocabulary=fit.model.words,
     )
 
 

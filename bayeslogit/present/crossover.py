@@ -18,15 +18,15 @@ from bayeslogit.estimands.crossings import crossings, outwards
 from bayeslogit.estimands.curves import Curves, find_curves
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.model.privacy import MIN_N, Privacy
-from bayeslogit.phrases.labels import setting_label
+from bayeslogit.phrases.labels import people_label
 from bayeslogit.phrases.settings import conditions_of
 from bayeslogit.predictions.prediction import Options, Request
 from bayeslogit.present.caveats import automatic_caveats
 from bayeslogit.present.charts import chart_of, curve_doubts
 from bayeslogit.present.units import Units
-from bayeslogit.present.wording import INTERVAL, Wording, beside, row_labels, sentence
-from bayeslogit.results import Result
-from bayeslogit.words import amount, amount_within, joined, level_name, share
+from bayeslogit.present.wording import Wording, beside, row_labels, sentence
+from bayeslogit.results import INTERVAL, Result
+from bayeslogit.words import amount, amount_within, level_name, share
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -48,12 +48,10 @@ class Crossover(Result):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """The curve, with the threshold and where it is passed."""
-        from bayeslogit.plots.curves import mark_crossing
+        from bayeslogit.plots.curves import mark_crossings
 
         ax = chart_of(self.curves, self.units, self.words, self.width).draw(ax)
-        for middle, low, high in self._table[INTERVAL].to_numpy():
-            mark_crossing(ax, self.probability, low, middle, high)
-        return ax
+        return mark_crossings(ax, self.probability, self._table[INTERVAL].to_numpy(float))
 
 
 def crossover(
@@ -150,11 +148,11 @@ def crossover(
                 if within <= _LESS_SURE
                 else f"may or may not pass {where} (the chance that it does is {share(within)})"
             ]
-        among = joined([setting_label(model, name, value) for name, value in keys.items()])
+        among = people_label(model, keys)
         lines.append(
             sentence(
                 conditions_of(curves.population, variable),
-                among and f"for those with {among}",
+                among and f"for {among}",
                 f"the chance of {words.event} {', then '.join(claims)}",
             )
         )
@@ -175,5 +173,12 @@ def crossover(
     if (nearest & ~curves.peopled).any():
         caveats.append("Few people are near a crossing, so it rests on the model's shape there.")
     return Crossover(
-        "\n".join(["\n".join(lines) + flaw, *caveats]), table, probability, curves, units, words, width
+        "\n".join(["\n".join(lines) + flaw, *caveats]),
+        table,
+        probability,
+        curves,
+        units,
+        words,
+        width,
+        vocabulary=model.words,
     )

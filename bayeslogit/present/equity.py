@@ -29,13 +29,13 @@ from bayeslogit.families.yes_no import YesNo
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.model.model import Model
 from bayeslogit.model.privacy import MIN_N, MOST_GROUPS, Privacy
-from bayeslogit.phrases.labels import one_period, value_label
+from bayeslogit.phrases.labels import level_label, one_period, outcome_label, value_label
 from bayeslogit.phrases.settings import conditions_of
 from bayeslogit.predictions.prediction import Options, Request
 from bayeslogit.present.caveats import automatic_caveats, fit_caveats
 from bayeslogit.present.equity_sentences import group_sentences, with_ends
-from bayeslogit.present.wording import INTERVAL, prose, sentence
-from bayeslogit.results import Result
+from bayeslogit.present.wording import prose, sentence
+from bayeslogit.results import INTERVAL, Result
 from bayeslogit.words import joined, level_name
 
 if TYPE_CHECKING:
@@ -46,6 +46,10 @@ _NO_VERDICT = (
     "Adjusting for something that is itself unfair, such as a biased rating, hides a gap. This is a "
     "description, not a legal verdict."
 )
+
+
+def _figures(name: str) -> tuple[str, ...]:
+    return tuple(f"{kind}_{name}{end}" for kind in ("raw", "adjusted") for end in ("", ".lower", ".upper"))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,12 +69,18 @@ class ImpactRatio(Result):
     caveats: tuple[str, ...]
     note: str
 
+    _in_percent = (*_figures("rate"), "share_of_highest")
+    _in_points = _figures("gap")
+
+    def _named(self, group: Any) -> str:
+        return self.vocabulary.level(self._table.index.name, group) or value_label(group)
+
     def plot(self, ax: Axes | None = None) -> Axes:
         """Each group's raw and adjusted ratio."""
         from bayeslogit.plots.forest import forest
 
         table = self._table.drop(index=[self.reference])
-        labels = [f"{value_label(group)} (n = {size:,.0f})" for group, size in table["n"].items()]
+        labels = [f"{self._named(group)} (n = {size:,.0f})" for group, size in table["n"].items()]
         rows = [
             table[with_ends(f"{kind}_ratio")]
             .set_axis(INTERVAL, axis=1)
@@ -81,7 +91,7 @@ class ImpactRatio(Result):
         marks = {"Equal rates": 1.0} | (
             {"Four fifths of the highest raw rate": line} if np.isfinite(line) else {}
         )
-        title = f"Favourable rate as a share of that for {value_label(self.reference)}"
+        title = f"Favourable rate as a share of that for {self._named(self.reference)}"
         return forest(
             pd.concat([rows[0], rows[1].dropna()]),
             ax,
@@ -193,19 +203,20 @@ def impact_ratio(
             f"These are rates in a given {one_period(model.clock)}. Gaps build up, as retention() shows."
         )
     caveats.append(_NO_VERDICT)
-    good = model.outcome.phrase if wanted else f"anything but {model.outcome.phrase}"
+    good = outcome_label(model) if wanted else f"anything but {outcome_label(model)}"
     highest = "the highest rate" + (
         " of the groups large enough to set the standard" if rates.max() > rates[standard] else ""
     )
+    names = [level_label(model, variable, value) for value in values]
     opening = prose(
-        f"The favourable outcome is {good}, and the reference group is {value_label(values[base])}.",
-        f"Four fifths is measured against {value_label(values[standard])}, with {highest}.",
+        f"The favourable outcome is {good}, and the reference group is {names[base]}.",
+        f"Four fifths is measured against {names[standard]}, with {highest}.",
         raw_note(model),
         withheld,
         flaw,
     )
     lines = [opening, *group_sentences(model, table, base, standard, adjusted.conditions, width)]
-    troubled = [value_label(value) for value, note in zip(values, adjusted.notes, strict=True) if note]
+    troubled = [name for name, note in zip(names, adjusted.notes, strict=True) if note]
     note = prose(
         sentence(adjusted.conditions and f"adjusted: {adjusted.conditions}"),
         f"Bars are the {level_name(width)} interval.",
@@ -216,7 +227,14 @@ def impact_ratio(
         *caveats,
     )
     return ImpactRatio(
-        "\n".join([*lines, *caveats]), table, values[base], values[standard], hidden, tuple(caveats), note
+        "\n".join([*lines, *caveats]),
+        table,
+        values[base],
+        values[standard],
+        hidden,
+        tuple(caveats),
+        note,
+        vocabulary=model.words,
     )
 
 
@@ -268,7 +286,7 @@ def _adjusted(
         return np.vstack([chances - chances[rows == base], chances])
 
     gaps, rates[rows] = np.split(gaps_and_rates(fit), 2)
-    names = [value_label(value) for value in modelled.index]
+    names = [level_label(fit.model, variable, value) for value in modelled.index]
     numbers = [
         Number(f"the gap for {names[row]}", "gap", gap, rates[[int(row), base]].mean())
         for row, gap in zip(rows, gaps, strict=True)

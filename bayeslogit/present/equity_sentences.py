@@ -5,7 +5,7 @@ import pandas as pd
 
 from bayeslogit.estimands.selection import FOUR_FIFTHS
 from bayeslogit.model.model import Model
-from bayeslogit.phrases.labels import rows_noun, value_label
+from bayeslogit.phrases.labels import level_label, rows_noun
 from bayeslogit.present.wording import decimals_to_add_up, prose, sentence, side_by_side
 from bayeslogit.words import capitalised, decimals_for, level_name, percent, share
 
@@ -55,7 +55,15 @@ def group_sentences(
         if place != base and row["note"] not in said:
             said.add(row["note"])
             parts.append(row["note"])
-        lines += [f"{value_label(row.name)}: {prose(*parts)}"] if parts else []
+        name = level_label(model, str(table.index.name), row.name)
+        lines += (
+            [
+                f"{capitalised(name) if model.words.level(table.index.name, row.name) else name}: "
+                f"{prose(*parts)}"
+            ]
+            if parts
+            else []
+        )
     return lines
 
 

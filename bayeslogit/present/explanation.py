@@ -20,9 +20,10 @@ from bayeslogit.model.privacy import MIN_N, Privacy
 from bayeslogit.phrases.labels import player_label, whom
 from bayeslogit.predictions.prediction import Options, Request
 from bayeslogit.present.caveats import automatic_caveats
+from bayeslogit.present.charts import chart_note
 from bayeslogit.present.equity import raw_note
-from bayeslogit.present.wording import INTERVAL, Wording, labels_by_column, pair_as_labels, prose, sentence
-from bayeslogit.results import Result
+from bayeslogit.present.wording import Wording, labels_by_column, pair_as_labels, prose, sentence
+from bayeslogit.results import INTERVAL, Result
 from bayeslogit.words import (
     capitalised,
     decimals_to_separate,
@@ -42,7 +43,7 @@ _MOST_NAMED = 8
 # A part that moves by less than this share of the rates changes nothing that a reader would see.
 _SLIGHT = 0.02
 _MEANING = (
-    "Unexplained means only that these predictors don't account for it. An explained part can itself be "
+    "Unexplained means only that these factors don't account for it. An explained part can itself be "
     "unfair, as a biased rating would be, and none of this shows a cause."
 )
 
@@ -63,12 +64,14 @@ class Explanation(Result):
     title: str
     note: str
 
+    _in_points = INTERVAL
+
     @property
     def raw_gap(self) -> float:
         """The first group's observed rate less the second's, or NaN for new data."""
         return float(self.groups["raw"].iloc[0] - self.groups["raw"].iloc[1])
 
-    def plot(self, ax: Axes | None = None, said: Collection[str] = ()) -> Axes:
+    def plot(self, ax: Axes | None = None, said: Collection[str] | None = None) -> Axes:
         """A waterfall, with the raw gap beside the total, and the caveats that have not been ``said``."""
         from bayeslogit.plots.waterfall import waterfall
 
@@ -77,7 +80,7 @@ class Explanation(Result):
             if np.isnan(self.raw_gap)
             else {f"Raw gap: {points(self.raw_gap, 1)} points": 100 * self.raw_gap}
         )
-        note = prose(self.note, *(caveat for caveat in self.caveats if caveat not in said))
+        note = chart_note(self.note, self.caveats, said)
         return waterfall(
             self.steps, ax, title=self.title, note=note, xlabel="Gap in percentage points", marks=raw
         )
@@ -93,7 +96,7 @@ def explain_gap(
     weights: Any = None,
     width: float = 0.95,
     outcome: str | None = None,
-    who: str = "people",
+    who: str | None = None,
     labels: Mapping[Any, str] | Sequence[str] | None = None,
     period: str | None = None,
     min_n: int = MIN_N,
@@ -139,8 +142,9 @@ def explain_gap(
             percent(rate, decimals) if 0 < rate < 1 else "all" if rate else "none" for rate in raw
         )
         lines.append(
-            f"As observed, the rate of {words.event} is {ours} for {first} (n = {one}) against {theirs} for "
-            f"{second} (n = {other})."
+            f"As observed, the rate of {words.event} is {ours} for {first} ({one} in all) against "
+            f"{theirs} for "
+            f"{second} ({other} in all)."
         )
     scope = [
         whom(model, population.is_fitted),
@@ -156,7 +160,7 @@ def explain_gap(
             f"Of that, {size(-3)} goes with differences in {joined(subjects, 3)}, and {size(-2)} is "
             "unexplained."
             if subjects
-            else "The model has no other predictor, so all of it is unexplained.",
+            else "The model allows for nothing else, so all of it is unexplained.",
         )
         + flaw
     )
@@ -177,7 +181,7 @@ def explain_gap(
     sizes = joined([f"{n:,.0f}" for n in groups["n"]]) if groups["n"].notna().all() else ""
     note = prose(
         sentence(*filter(None, scope)),
-        sizes and f"The groups have {sizes} {who}.",
+        sizes and f"The groups have {sizes} {words.who}.",
         f"Lines are each step's {level_name(width)} interval.",
         flaw,
     )
@@ -191,6 +195,7 @@ def explain_gap(
         _steps(draws, subjects, shown[:, 0], decimals, width),
         f"The gap in {words.event}, in parts: {first} less {second}",
         note,
+        vocabulary=model.words,
     )
 
 

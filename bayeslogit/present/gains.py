@@ -18,8 +18,8 @@ from bayeslogit.phrases.labels import rows_noun, whom
 from bayeslogit.predictions.prediction import Options, Request
 from bayeslogit.present.caveats import fit_caveats
 from bayeslogit.present.judged import judged
-from bayeslogit.present.wording import INTERVAL, Wording, prose
-from bayeslogit.results import Result
+from bayeslogit.present.wording import Wording, prose
+from bayeslogit.results import INTERVAL, Result
 from bayeslogit.words import decimals_for, level_name, percent
 
 if TYPE_CHECKING:
@@ -35,6 +35,8 @@ class Gains(Result):
     title: str
     note: str
     unit: str
+
+    _in_percent = (*INTERVAL, "share", "rate")
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """The share of cases caught against the share chosen."""
@@ -52,7 +54,7 @@ def gains(
     bins: int = 10,
     width: float = 0.95,
     outcome: str | None = None,
-    who: str = "people",
+    who: str | None = None,
     period: str | None = None,
     min_n: int = MIN_N,
     force: bool = False,
@@ -71,6 +73,7 @@ def gains(
         fit.model,
         Privacy(fit.model, min_n),
     )
+    who = model.words.people(who)
     score, _, _, response, heads, source, remark = judged(request, newdata, who)
     people, events = response.people, response.events
     if not 0 < events.sum() < people.sum():

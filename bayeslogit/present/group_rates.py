@@ -26,8 +26,9 @@ from bayeslogit.phrases.settings import conditions_of
 from bayeslogit.predictions.prediction import Options, Request
 from bayeslogit.present.caveats import fit_caveats
 from bayeslogit.present.equity import raw_note
-from bayeslogit.present.wording import INTERVAL, Wording, prose, sentence
-from bayeslogit.results import Result
+from bayeslogit.present.wording import Wording, prose, sentence
+from bayeslogit.results import INTERVAL, Result
+from bayeslogit.vocabulary import Vocabulary
 from bayeslogit.words import counted, decimals_for, joined, level_name, percent
 
 if TYPE_CHECKING:
@@ -47,12 +48,17 @@ class GroupRates(Result):
     title: str
     note: str
 
+    _in_percent = ("raw", "pooled", ".lower", ".upper")
+
     def plot(self, ax: Axes | None = None) -> Axes:
         """Raw and pooled rates."""
         from bayeslogit.plots.forest import forest
 
         table = self._table
-        labels = [f"{group} (n = {size:,.0f})" for group, size in table["n"].items()]
+        labels = [
+            f"{name} (n = {size:,.0f})"
+            for name, size in zip(_names(self.vocabulary, table.index), table["n"], strict=True)
+        ]
         pooled = (
             table[["pooled", ".lower", ".upper"]]
             .set_axis(INTERVAL, axis=1)
@@ -78,6 +84,7 @@ def group_rates(
     at: Mapping[str, Any] | None = None,
     width: float = 0.95,
     outcome: str | None = None,
+    period: str | None = None,
     force: bool = False,
     **options: Unpack[Options],
 ) -> GroupRates:
@@ -122,7 +129,7 @@ def group_rates(
         .drop(everyone.index)
         .assign(note="Too few have complete records.")
     )
-    unit, withheld = group_label(grouping.factors[-1]), privacy.note(hidden)
+    unit, withheld = group_label(model, grouping.factors[-1]), privacy.note(hidden)
     numbers = [Number(f"the rate for {unit} {index[row]}", "chance", rates[row]) for row in shown.tolist()]
     doubts = doubts_about(
         fit, numbers, lambda other: average(population.under(other))[shown, 0], grouping.factors
@@ -155,9 +162,9 @@ def group_rates(
     table = table.astype(dict.fromkeys(["rank", "rank.lower", "rank.upper"], int))
     table = table.iloc[np.argsort(-table["pooled"].to_numpy(), kind="stable")]
 
-    event = Wording(model, outcome).event
+    event = Wording(model, outcome, period=period).event
     above, below = (
-        list(map(str, table.index[side]))
+        _names(model.words, table.index[side])
         for side in (table["p_above"] > (1 + width) / 2, table["p_above"] < (1 - width) / 2)
     )
     counts = [
@@ -173,7 +180,8 @@ def group_rates(
         f"Allowing for chance, the rate of {event} runs from {low} to "
         f"{high} by {unit}, around {middle} "
         f"overall. Of "
-        f"{len(table):,} groups, {counts[0]} and {counts[1]}. The highest, {table.index[0]}, could rank "
+        f"{len(table):,} groups, {counts[0]} and {counts[1]}. The highest, "
+        f"{_names(model.words, table.index)[0]}, could rank "
         f"anywhere from {top['rank.lower']:.0f} to {top['rank.upper']:.0f} ({level_name(width)} interval)."
     )
     own = (
@@ -184,7 +192,7 @@ def group_rates(
     caveats = [raw_note(model), *fit_caveats(model)]
     left_out = (
         f"The model can't give the rate for {counted(len(blank), 'group')} "
-        f"({joined(list(map(str, blank.index)))}), "
+        f"({joined(_names(model.words, blank.index))}), "
         "which could be higher or lower than all the rest."
         if len(blank)
         else ""
@@ -209,7 +217,13 @@ def group_rates(
     )
     table = pd.concat([table, blank]) if len(blank) else table
     table["note"] = table.pop("note")
-    return GroupRates(text, table, float(overall.mean()), hidden, f"Rate of {event} by {unit}", note)
+    return GroupRates(
+        text, table, float(overall.mean()), hidden, f"Rate of {event} by {unit}", note, vocabulary=model.words
+    )
+
+
+def _names(words: Vocabulary, groups: pd.Index) -> list[str]:
+    return [words.level(groups.name, group) or str(group) for group in groups]
 
 
 def _observed(model: Model, grouping: Grouping) -> pd.DataFrame:

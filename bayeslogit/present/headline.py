@@ -15,8 +15,10 @@ from bayeslogit.arguments import finite_number, proportion
 from bayeslogit.arrays import Floats, mean_and_interval
 from bayeslogit.claims.gate import Number, doubts_about, refuse_any, require_sound
 from bayeslogit.claims.subgroups import differing_subgroups
+from bayeslogit.data.frames import named_columns
+from bayeslogit.documents.blocks import Table
 from bayeslogit.errors import BayesLogitError
-from bayeslogit.estimands.gaps import Gap, find_gap
+from bayeslogit.estimands.gaps import Gap, beyond_luck, find_gap
 from bayeslogit.estimands.population import outside_columns
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.model.model import Model
@@ -25,9 +27,9 @@ from bayeslogit.phrases.labels import variable_label
 from bayeslogit.phrases.settings import conditions_of, sides_of, strata_of
 from bayeslogit.predictions.prediction import DrawOptions, Options, Request
 from bayeslogit.present.caveats import automatic_caveats
+from bayeslogit.present.gap_summary import GapSummary
 from bayeslogit.present.swings import factor_swings
 from bayeslogit.present.wording import (
-    INTERVAL,
     Wording,
     between_gaps,
     decimals_to_add_up,
@@ -38,9 +40,9 @@ from bayeslogit.present.wording import (
     sentence,
     side_by_side,
 )
-from bayeslogit.results import Result, html_block
+from bayeslogit.results import INTERVAL, Result, html_block
 from bayeslogit.tidy.long_groups import combinations
-from bayeslogit.words import amount, capitalised, joined, level_name, share
+from bayeslogit.words import amount, joined, kept_apart, level_name, share
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -54,6 +56,7 @@ class Headline(Result):
 
     With ``by``, those three rows come for each stratum, then the differences between gaps that the model
     estimates. ``draws`` has each stratum's gap, and ``exceeds`` its chance of being above the threshold.
+    ``brief`` is the text for a page, on which strata are a table.
     """
 
     caveats: tuple[str, ...]
@@ -63,6 +66,8 @@ class Headline(Result):
     conditions: str
     width: float
     threshold: float | None
+    summary: GapSummary
+    brief: str
 
     def __str__(self) -> str:
         return "\n".join([self.text, *self.caveats])
@@ -72,35 +77,37 @@ class Headline(Result):
         return html_block(f"<p><b>{escape(self.text)}</b></p>" + (items and f"<ul>{items}</ul>"))
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """The posterior of the gap, or each stratum's gap with its interval."""
+        """The gap's whole posterior as a half-eye, or each stratum's gap with its interval."""
         from bayeslogit.plots.forest import forest
-        from bayeslogit.plots.histograms import histograms
+        from bayeslogit.plots.half_eye import half_eye
 
-        gaps = 100 * np.array(list(self.draws.values()))
-        summary, marks = mean_and_interval(gaps, self.width), {"No gap": 0.0}
+        summary, marks, xlabel = self.summary, {"No gap": 0.0}, "Gap in percentage points"
         if self.threshold:
             marks[f"A gap of {amount(round(100 * self.threshold, 6))} points"] = 100 * self.threshold
-        xlabel, interval = "Gap in percentage points", f"{level_name(self.width)} interval"
-        if len(gaps) > 1:
-            rows = pd.DataFrame(summary, columns=INTERVAL).assign(label=list(map(capitalised, self.draws)))
-            return forest(
-                rows,
-                ax,
-                title=self.title,
-                note=prose(self.conditions, f"Bars are the {interval}.", *self.caveats),
-                xlabel=xlabel,
-                marks=marks,
+        if any(self.draws):
+            rows = pd.DataFrame(100 * summary.gaps, columns=INTERVAL).assign(
+                label=summary.labels, text=list(map(summary.beside, range(len(summary.labels))))
             )
-        note = prose(self.conditions, f"The darker bars are the {interval}.", *self.caveats)
-        return histograms(
-            {"": gaps[0]},
-            xlabel,
+            note = prose(self.conditions, f"Bars are the {level_name(self.width)} interval.", *self.caveats)
+            return forest(rows, ax, title=self.title, note=note, xlabel=xlabel, marks=marks, most=100)
+        return half_eye(
+            100 * self.draws[""],
             ax,
+            width=self.width,
+            figures=summary.beside(0),
             title=self.title,
-            note=note,
+            note=prose(self.conditions, *self.caveats),
+            xlabel=xlabel,
             marks=marks,
-            interval=tuple(summary[0, 1:]),
         )
+
+    def gap_table(self) -> Table:
+        """Both chances and the gap in each stratum, for a reader."""
+        bar = f"chance of a gap above {amount(round(100 * (self.threshold or 0), 6))} points"
+        return self.summary.table({bar: list(map(share, self.exceeds))} if self.exceeds else {})
+
+    def _shown(self, data: pd.DataFrame) -> Table:
+        return self.gap_table()
 
 
 class HeadlineOptions(Options, total=False):
@@ -112,7 +119,7 @@ class HeadlineOptions(Options, total=False):
     width: float
     threshold: float | None
     outcome: str | None
-    who: str
+    who: str | None
     labels: Mapping[Any, str] | Sequence[str] | None
     period: str | None
     swings: bool
@@ -144,7 +151,7 @@ def headline(
     width: float = 0.95,
     threshold: float | None = None,
     outcome: str | None = None,
-    who: str = "people",
+    who: str | None = None,
     labels: Mapping[Any, str] | Sequence[str] | None = None,
     period: str | None = None,
     caveats: str | Sequence[str] = (),
@@ -191,11 +198,17 @@ def headline(
             f"threshold is a proportion between -1 and 1. For {threshold:g} points, write "
             f"{threshold / 100:g}."
         )
-    names = labels_by_column(pair_as_labels(labels, gap.values), {variable: gap.values})
+    levels = fit.model.levels_of(variable)
+    columns = named_columns(gap.settings) | {variable: [*gap.values, *(levels.values if levels else ())]}
+    names = labels_by_column(pair_as_labels(labels, gap.values), columns, variable)
     flaw = require_sound(gap.population.request, force) + _gate(gap, force)
     words = Wording(fit.model, outcome, who, names, period)
     first, second = (words.people_with(variable, value) for value in gap.values)
-    conditions, strata = conditions_of(gap.population, variable), strata_of(gap)
+    settings = [
+        {name: gap.settings[name].iloc[row] for name in gap.settings.columns}
+        for row in range(len(gap.settings))
+    ]
+    conditions, strata = conditions_of(gap.population, variable), list(map(words.among, settings))
     chances, gaps = mean_and_interval(gap.chances, width), mean_and_interval(gap.differences, width)
     decimals = decimals_to_add_up(chances[:, :, 0], gaps)
 
@@ -203,7 +216,7 @@ def headline(
     for index, stratum in enumerate(strata):
         one, other, difference = side_by_side(chances[index, :, 0], gaps[index], decimals, width)
         claim = f"{one} for {first} against {other} for {second}: {difference}"
-        among = stratum and f"for those with {stratum}"
+        among = stratum and f"for {stratum}"
         sentences.append(
             sentence(among, f"it is {claim}")
             if index
@@ -219,6 +232,13 @@ def headline(
         for (a, b), summary in contrasts.items()
     ]
     sentences += [_not_compared(fit.model, variable, assumed)] if assumed else []
+    heading = joined([variable_label(fit.model, name) for name in gap.settings.columns])
+    labels = kept_apart(map(words.subgroup, settings))
+    summary = GapSummary(words.event, (first, second), heading, labels, chances, gaps, decimals, width)
+    brief = list(sentences)
+    if len(strata) > 1:
+        is_luck = not beyond_luck(gap.differences, width)
+        brief = [summary.in_brief(conditions, strata, is_luck), _whether_gaps_differ(gap, width)]
     if swings:
         if weights is not None:
             raise BayesLogitError("swings=True can't go with weights=. Call factor_swings() on its own.")
@@ -227,10 +247,11 @@ def headline(
             fit, at=fixed, newdata=newdata, re_formula=re_formula, min_n=min_n, force=force, **options
         )
         sentences.append(ranking.clause)
+        brief.append(ranking.clause)
     withheld = filter(None, [privacy.note(int((~gap.shown).sum()))])
     notes = (*own_caveats(caveats), *withheld, *automatic_caveats(gap.population, privacy, variable))
-    title = f"Chance of {words.event}: {first} minus {second}"
-    draws = dict(zip(strata, gap.differences, strict=True))
+    title = f"Chance of {words.event}: {first} minus {second}{words.split_by(list(gap.settings.columns))}"
+    draws = dict(zip(strata_of(gap), gap.differences, strict=True))
     return Headline(
         " ".join(sentences) + flaw,
         _table(gap, chances, gaps, contrasts),
@@ -241,6 +262,9 @@ def headline(
         sentence(conditions) + flaw,
         width,
         threshold,
+        summary,
+        " ".join(brief) + flaw,
+        vocabulary=fit.model.words,
     )
 
 
@@ -281,6 +305,14 @@ def _estimated_pairs(gap: Gap) -> tuple[list[tuple[int, int]], list[str]]:
         everyone = itertools.combinations(members, 2)
         pairs += [(b, a) for a, b in everyone if a == members[0] or len(members) <= _ALL_PAIRS_UP_TO]
     return pairs, assumed
+
+
+def _whether_gaps_differ(gap: Gap, width: float) -> str:
+    pairs, assumed = _estimated_pairs(gap)
+    if pairs and beyond_luck(np.array([gap.differences[a] - gap.differences[b] for a, b in pairs]), width):
+        return "The gap is not the same in every subgroup."
+    subject = "This analysis can't say" if assumed or not pairs else "The data don't settle"
+    return f"{subject} whether the gap differs between subgroups."
 
 
 def _not_compared(model: Model, variable: str, assumed: list[str]) -> str:
@@ -327,7 +359,7 @@ def _table(gap: Gap, chances: Floats, gaps: Floats, contrasts: dict[tuple[int, i
 def plot_gap(
     fit: Fit | Headline, *comparison: Any, ax: Axes | None = None, **arguments: Unpack[GapOptions]
 ) -> Axes:
-    """The posterior of a gap. Takes `headline`'s arguments, or its result.
+    """The posterior of a gap, as a half-eye. Takes `headline`'s arguments, or its result.
 
     >>> bl.plot_gap(fit, "performance", 4, 2, threshold=0.05).get_xlabel()
     'Gap in percentage points'

@@ -16,10 +16,11 @@ from bayeslogit.fitting.fit import Fit
 from bayeslogit.fitting.glm import GlmFit, model_of
 from bayeslogit.model.privacy import MIN_N, RESTS_ON_FEW, Privacy
 from bayeslogit.phrases.contrasts import describe_coefficients
-from bayeslogit.phrases.labels import whom
+from bayeslogit.phrases.labels import outcome_label, whom
 from bayeslogit.present.caveats import fit_caveats
 from bayeslogit.present.charts import chart_warning
-from bayeslogit.present.wording import INTERVAL, prose, sentence
+from bayeslogit.present.wording import prose, sentence
+from bayeslogit.results import INTERVAL
 from bayeslogit.scales import apply_odds_ratio
 from bayeslogit.words import capitalised, joined, level_name
 
@@ -139,7 +140,7 @@ def plot_odds_ratios(
     return forest(
         rows,
         ax,
-        title=f"Odds ratios for {fit.model.outcome.phrase}",
+        title=f"Odds ratios for {outcome_label(fit.model)}",
         note=prose(sentence(whom(fit.model)), note, warning, RESTS_ON_FEW * bool(withheld), *caveats),
         xlabel="Odds ratio",
         most=_MOST_ODDS_RATIOS,

@@ -21,8 +21,8 @@ from bayeslogit.phrases.labels import setting_label, variable_label, whom
 from bayeslogit.predictions.prediction import Options, Prediction, Request, mean_chances
 from bayeslogit.predictions.rows import Rows, outside_range
 from bayeslogit.present.caveats import fit_caveats
-from bayeslogit.present.wording import INTERVAL, Wording, prose, sentence
-from bayeslogit.results import Result
+from bayeslogit.present.wording import Wording, prose, sentence
+from bayeslogit.results import INTERVAL, Result
 from bayeslogit.words import capitalised, counted, decimals_for, joined, level_name, percent, points
 
 if TYPE_CHECKING:
@@ -51,6 +51,8 @@ class Reasons(Result):
     describe: Callable[[int, int], str]
     event: str
     note: str
+
+    _in_percent = INTERVAL
 
     def plot(self, ax: Axes | None = None, row: Any = None) -> Axes:
         """From the average to the chance of the ``row`` with that label, or else of the highest."""

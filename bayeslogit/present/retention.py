@@ -27,14 +27,13 @@ from bayeslogit.estimands.retention import Courses, find_courses
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.model.persons import Clock
 from bayeslogit.model.privacy import MIN_N, Privacy
-from bayeslogit.phrases.labels import length_of, setting_label, variable_label
+from bayeslogit.phrases.labels import length_of, people_label, variable_label
 from bayeslogit.phrases.settings import conditions_of
 from bayeslogit.predictions.prediction import Options, Request
 from bayeslogit.present.caveats import automatic_caveats
 from bayeslogit.present.charts import Chart
 from bayeslogit.present.retention_chart import retention_chart
 from bayeslogit.present.wording import (
-    INTERVAL,
     Wording,
     beside,
     decimals_to_add_up,
@@ -44,7 +43,7 @@ from bayeslogit.present.wording import (
     sentence,
     side_by_side,
 )
-from bayeslogit.results import Result
+from bayeslogit.results import INTERVAL, Result
 from bayeslogit.words import (
     decimals_for,
     decimals_to_separate,
@@ -72,6 +71,8 @@ class Retention(Result):
     caveats: tuple[str, ...]
     chart: Chart
 
+    _in_percent = INTERVAL
+
     def plot(self, ax: Axes | None = None) -> Axes:
         """Each line with its interval, and the unadjusted shares as points."""
         return self.chart.draw(ax)
@@ -87,7 +88,7 @@ def retention(
     *,
     weights: Any = None,
     width: float = 0.95,
-    who: str = "people",
+    who: str | None = None,
     labels: Mapping[Any, str] | None = None,
     title: str | None = None,
     min_n: int = MIN_N,
@@ -129,7 +130,7 @@ def retention(
     )
     clock = model.clock
     assert clock is not None
-    words = Wording(model, who=who, labels=labels_by_column(labels, named_columns(lines), compare))
+    words = Wording(model, people=who, labels=labels_by_column(labels, named_columns(lines), compare))
     pairs, names = _pairs(lines, compare), row_labels(lines, words)
     last, doubts = _doubts(courses, pairs, compare, by, newdata, clock, names)
     flaw = flaw or require_a_steady_rate(fit, force)
@@ -163,7 +164,8 @@ def retention(
         keys.assign(estimate=courses.unadjusted.ravel()).dropna().reset_index(drop=True),
         courses.draws,
         tuple(caveats),
-        replace(chart, note=note, caveats=tuple(filter(None, [flaw.strip(), *caveats]))),
+        replace(chart, note=note, caveats=tuple(filter(None, [prose(flaw), *caveats]))),
+        vocabulary=model.words,
     )
 
 
@@ -242,13 +244,13 @@ def _sentences(
         values = {name: lines[name].iloc[line] for name in main}
         if len(values) == 1:
             return words.people_with(*next(iter(values.items())))
-        return f"{words.who} with {joined([setting_label(model, name, v) for name, v in values.items()])}"
+        return people_label(model, values, words.who)
 
     def among(line: int) -> str:
-        others = [
-            setting_label(model, name, lines[name].iloc[line]) for name in lines.columns if name not in main
-        ]
-        return f"for those with {joined(others)}" if others else ""
+        others = people_label(
+            model, {name: lines[name].iloc[line] for name in lines.columns if name not in main}
+        )
+        return others and f"for {others}"
 
     claims = []
     for (a, b), gap in zip(pairs, gaps, strict=True):

@@ -10,7 +10,8 @@ from bayeslogit.estimands.retention import Courses
 from bayeslogit.model.privacy import Privacy
 from bayeslogit.phrases.labels import variable_label
 from bayeslogit.present.charts import Chart
-from bayeslogit.present.wording import INTERVAL, Wording, prose
+from bayeslogit.present.wording import Wording, prose
+from bayeslogit.results import INTERVAL
 from bayeslogit.words import capitalised, joined
 
 

@@ -24,7 +24,7 @@ from bayeslogit.present.caveats import automatic_caveats
 from bayeslogit.present.charts import chart_warning, curve_doubts, is_skewed, named_values
 from bayeslogit.present.units import Units
 from bayeslogit.present.wording import Wording, labels_by_column, prose, row_labels, sentence
-from bayeslogit.words import amount, capitalised, joined, level_name, readable
+from bayeslogit.words import amount, capitalised, joined, level_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -100,8 +100,8 @@ def stacked_chart(
         curves.privacy.note(curves.withheld),
         *automatic_caveats(population, curves.privacy, *compared, along=x if areas else None),
     )
-    subject = capitalised(outcome or readable(scale.name))
-    along = group_label(x) if model.is_only_a_group(x) else units.label.partition(" (standard")[0]
+    subject = capitalised(outcome or variable_label(model, scale.name))
+    along = group_label(model, x) if model.is_only_a_group(x) else units.label.partition(" (standard")[0]
     title = (
         title
         or f"{subject} by {joined([along, *(variable_label(model, name) for name in curves.lines.columns)])}"

@@ -17,12 +17,12 @@ from bayeslogit.estimands.derived import DerivedError
 from bayeslogit.estimands.swings import Swing, find_swing
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.model.privacy import MIN_N, Privacy, WithheldError
-from bayeslogit.phrases.labels import is_standardised, value_label, variable_label
+from bayeslogit.phrases.labels import is_standardised, level_label, variable_label
 from bayeslogit.phrases.settings import conditions_of
 from bayeslogit.predictions.prediction import Options, Request
 from bayeslogit.present.caveats import fit_caveats
-from bayeslogit.present.wording import INTERVAL, Wording, gap_words, prose, sentence
-from bayeslogit.results import Result
+from bayeslogit.present.wording import Wording, gap_words, prose, sentence
+from bayeslogit.results import INTERVAL, Result
 from bayeslogit.words import capitalised, decimals_for, joined, level_name, share
 from bayeslogit.work import progress
 
@@ -45,6 +45,8 @@ class Swings(Result):
     labels: tuple[str, ...]
     title: str
     note: str
+
+    _in_points = INTERVAL
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Each swing with its interval."""
@@ -173,11 +175,13 @@ def factor_swings(
         (*labels, *(f"{label} (left blank: could be the largest)" for label in unranked)),
         f"What moves the chance of {event} most",
         note,
+        vocabulary=model.words,
     )
 
 
 def _label(swing: Swing) -> str:
-    model, (low, high) = swing.population.model, map(value_label, swing.values)
+    model = swing.population.model
+    low, high = (level_label(model, swing.name, value) for value in swing.values)
     return (
         f"{variable_label(model, swing.name)} from {low} to {high}"
         + " standard deviations" * is_standardised(model, swing.name)

@@ -9,7 +9,6 @@ from bayeslogit.data.cleaning import as_numbers
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.model.model import Model
 from bayeslogit.phrases.labels import is_standardised, variable_label
-from bayeslogit.words import readable
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,13 @@ class Units:
                 "row for row. Pass the column that was standardised, in the order of the frame given to "
                 "brm."
             )
-        return cls(label if column.name is None else readable(str(column.name)), start, step)
+        return cls(
+            label
+            if column.name is None
+            else model.words.variables.get(name) or variable_label(model, str(column.name)),
+            start,
+            step,
+        )
 
     def shown(self, values: Any) -> Any:
         """Values of the predictor in these units."""

@@ -1,6 +1,6 @@
 """The words of a sentence for a manager."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,21 +13,29 @@ from bayeslogit.data.frames import named_columns
 from bayeslogit.data.levels import Levels, plain_value
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.model.model import Model
-from bayeslogit.phrases.labels import one_period, setting_label, value_label
+from bayeslogit.phrases.labels import (
+    one_period,
+    outcome_label,
+    people_label,
+    says_yes,
+    value_label,
+    variable_label,
+)
 from bayeslogit.words import (
+    Twofold,
     capitalised,
     decimals_for,
     decimals_to_separate,
+    joined,
     kept_apart,
     level_name,
     percent,
+    plainly,
     points,
 )
 
 # For each column, the user's names for its levels.
 type Labels = dict[str, dict[Any, str]]
-
-INTERVAL = ["estimate", ".lower", ".upper"]
 
 
 @dataclass(frozen=True)
@@ -36,22 +44,28 @@ class Wording:
 
     model: Model
     outcome: str | None = None
-    who: str = "people"
+    people: str | None = None
     labels: Labels = field(default_factory=dict)
     period: str | None = None
 
     @property
+    def who(self) -> str:
+        """What to call the people."""
+        return self.model.words.people(self.people)
+
+    @property
     def event(self) -> str:
         """What follows "the chance of"."""
-        clock = self.model.clock
-        period = f"in a given {one_period(clock)}" if clock and self.period is None else self.period
+        clock, period = self.model.clock, self.model.words.period if self.period is None else self.period
+        period = f"in a given {one_period(clock)}" if clock and period is None else period
         return " ".join(
-            filter(None, [str(self.outcome or self.model.outcome.phrase), period and str(period)])
+            filter(None, [str(self.outcome or outcome_label(self.model)), period and str(period)])
         )
 
     def name_of(self, variable: str, value: Any) -> str | None:
         """The user's name for a level, if there is one."""
-        return self.labels.get(variable, {}).get(plain_value(value))
+        plain = plain_value(value)
+        return self.labels.get(variable, {}).get(plain) or self.model.words.level(variable, plain)
 
     def level(self, variable: str, value: Any) -> str:
         """A level on an axis or in a legend."""
@@ -59,9 +73,33 @@ class Wording:
 
     def people_with(self, variable: str, value: Any) -> str:
         """``people with performance 4``, or the user's name for them."""
-        return (
-            self.name_of(variable, value) or f"{self.who} with {setting_label(self.model, variable, value)}"
-        )
+        return self.name_of(variable, value) or people_label(self.model, {variable: value}, self.who)
+
+    def among(self, settings: Mapping[str, Any]) -> str:
+        """The people in one subgroup."""
+        own = {name: self.labels.get(name, {}).get(plain_value(value)) for name, value in settings.items()}
+        rest = people_label(self.model, {name: value for name, value in settings.items() if not own[name]})
+        return joined(list(filter(None, [*own.values(), rest])))
+
+    def subgroup(self, settings: Mapping[str, Any]) -> str:
+        """Its name on a row under the columns' names: ``Sales``, or ``With tenure 4``."""
+        plain = {name: plain_value(value) for name, value in settings.items()}
+        if all(
+            self.name_of(name, value)
+            or (isinstance(value, str) and says_yes(self.model, name, value) is None)
+            for name, value in plain.items()
+        ):
+            return ", ".join(self.level(name, value) for name, value in plain.items())
+        return capitalised(self.among(settings).removeprefix("those "))
+
+    def split_by(self, names: Sequence[str]) -> str:
+        """What follows a chart's title: ``, split by gender`` or ``, with and without overtime``."""
+        model, labels = self.model, [variable_label(self.model, name) for name in names]
+        if len(names) == 1 and says_yes(model, names[0], "yes"):
+            return (
+                f", with and without {labels[0] if names[0] in model.words.variables else f'“{labels[0]}”'}"
+            )
+        return f", split by {joined(labels)}" if names else ""
 
 
 def labels_by_column(labels: Any, columns: Mapping[str, Iterable[Any]], main: str | None = None) -> Labels:
@@ -120,12 +158,13 @@ def decimals_to_add_up(chances: Floats, gaps: Floats) -> int:
     ):
         decimals += 1
     return decimals + any(
-        not 0 != _as_printed(first, second, decimals) == round(100 * gap, decimals)
+        not 0 != as_printed(first, second, decimals) == round(100 * gap, decimals)
         for (first, second), gap in zip(chances.tolist(), gaps[:, 0].tolist(), strict=True)
     )
 
 
-def _as_printed(first: float, second: float, decimals: int) -> float:
+def as_printed(first: float, second: float, decimals: int) -> float:
+    """The difference of two chances in points, from their rounded figures."""
     return round(round(100 * first, decimals) - round(100 * second, decimals), decimals)
 
 
@@ -134,7 +173,7 @@ def side_by_side(
 ) -> tuple[str, str, str]:
     """Two chances and their gap, in figures that add up as printed."""
     first, second = chances.tolist()
-    adding_up = np.array([_as_printed(first, second, decimals) / 100, *gap[1:]])
+    adding_up = np.array([as_printed(first, second, decimals) / 100, *gap[1:]])
     return percent(first, decimals), percent(second, decimals), gap_words(adding_up, decimals, width, noun)
 
 
@@ -192,7 +231,10 @@ def row_labels(groups: pd.DataFrame, wording: Wording) -> list[str]:
 
 def prose(*sentences: str) -> str:
     """Sentences in a row, without the empty ones."""
-    return " ".join(filter(None, map(str.strip, sentences)))
+    full, plain = (
+        " ".join(filter(None, map(str.strip, way))) for way in (sentences, map(plainly, sentences))
+    )
+    return full if full == plain else Twofold(full, plain)
 
 
 def own_caveats(caveats: Any) -> list[str]:
