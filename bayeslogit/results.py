@@ -70,7 +70,7 @@ class Result:
 
     def document(self) -> Document:
         """What `save` writes."""
-        data, (first, *rest) = self.vocabulary.relabelled(self._table), filter(None, str(self).splitlines())
+        data, (first, *rest) = self.vocabulary.relabelled(self._table), self._lines()
         title = getattr(self, "title", "") or capitalised(readable(type(self).__name__).lower())
         body: list[Block] = [
             Paragraph(first, "sentence"),
@@ -79,6 +79,9 @@ class Result:
             self._shown(data),
         ]
         return Document(title, body, data=data)
+
+    def _lines(self) -> list[str]:
+        return list(filter(None, str(self).splitlines()))
 
     def _pictures(self, alt: str) -> list[Picture]:
         return [Picture(self.plot, alt)]

@@ -27,7 +27,7 @@ MODELS = {
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_each_result_has_a_table_a_sentence_and_a_plot(mixed, name):
+def test_each_result_has_a_table_a_sentence_and_a_plot(mixed, name, tmp_path):
     (formula, family), data = MODELS[name], mixed.copy()
     if "imputed" in name:
         data = data.assign(x=data.x.mask(data.index % 7 == 0), h=data.h.mask(data.index % 11 == 0))
@@ -40,6 +40,7 @@ def test_each_result_has_a_table_a_sentence_and_a_plot(mixed, name):
     given, gaps = data.copy(), {"missing": "impute", "imputations": 3} if "imputed" in name else {}
     fit = bl.brm(formula, data, family, **gaps, seed=1, iter=1000, refresh=0)
     fit = bl.event(fit, at_least=2) if "event" in name else fit
+    fit = bl.with_labels(fit, outcome="an offer", variables={"x": "skill"}, levels={"h": {"u": "juniors"}})
     bl.pp_check(fit).plot()  # lets pyplot pick its backend
     before = (
         dict(matplotlib.rcParams),
@@ -72,6 +73,8 @@ def test_each_result_has_a_table_a_sentence_and_a_plot(mixed, name):
         bl.explain_gap(fit, "h", "v", "u", force=True, ndraws=200),
         bl.reasons(fit, data.head(5), force=True),
         bl.gains(fit),
+        bl.model_table(fit, fit, scale="points", force=True),
+        *([bl.model_table(fit)] if family.link == "logit" else []),
         bl.report(fit, "h", "v", "u", x="x"),
     ]
     assert "earlier fit" in set(
@@ -83,6 +86,8 @@ def test_each_result_has_a_table_a_sentence_and_a_plot(mixed, name):
         assert len(result.table) and str(result).endswith(".") and "nan" not in str(result).split()
         assert isinstance(result.plot(), Axes) and result._repr_html_()
         matplotlib.pyplot.close("all")
+        result.save(tmp_path / "result.tex")
+    assert "an offer" in results[-1].text and "juniors" in results[-1].text and "skill" in results[-1].text
     assert before == (
         dict(matplotlib.rcParams),
         list(warnings.filters),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -58,14 +59,18 @@ class Table:
         places = range(len(self.headings))
         return [any(isinstance(row.cells[place], Numeral) for row in self.rows) for place in places]
 
-    @property
-    def widths(self) -> list[int]:
-        """The characters that each column wants. Headings and long texts can wrap."""
-        return [
+    def widths(self, room: float = math.inf) -> list[float]:
+        """Each column's characters. To fit the ``room``, those of text give way, as far as they can."""
+        wanted = [
             min(max(4, *map(len, heading.split()), *(len(text_of(r.cells[place])) for r in self.rows)), 44)
             + 3
             for place, heading in enumerate(self.headings)
         ]
+        spare = [
+            0 if right else max(width - 16, 0) for width, right in zip(wanted, self.numeric, strict=True)
+        ]
+        share = min(max(sum(wanted) - room, 0) / max(sum(spare), 1), 1)
+        return [width - share * own for width, own in zip(wanted, spare, strict=True)]
 
 
 @dataclass(frozen=True)

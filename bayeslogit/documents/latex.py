@@ -26,8 +26,8 @@ def _row(row: Row) -> str:
 def content(document: Document) -> bytes:
     """The file. Columns share the line's width, and a wide table gets smaller type."""
     table = next(block for block in document.body if isinstance(block, Table))
-    total = sum(table.widths)
-    shares = [width / max(total, _LINE * 0.85) for width in table.widths]
+    total = sum(widths := table.widths(_LINE))
+    shares = [width / max(total, _LINE * 0.85) for width in widths]
     columns = "".join(
         rf">{{\ragged{'left' if right else 'right'}\arraybackslash}}p{{\dimexpr{share:.3f}\linewidth-4pt}}"
         for share, right in zip(shares, table.numeric, strict=True)
@@ -39,7 +39,7 @@ def content(document: Document) -> bytes:
             rf"\multicolumn{{{count}}}{{>{{\centering\arraybackslash}}p{{{width}}}}}{{{_escaped(text)}}}"
         )
         first += count
-    size = "small" if total <= _LINE else "scriptsize" if total <= 1.25 * _LINE else "tiny"
+    size = "small" if total < _LINE + 1 else "scriptsize" if total <= 1.25 * _LINE else "tiny"
     heads = [r"\toprule", *[" & ".join(spans) + r" \\"] * bool(spans), _row(Row(table.headings)), r"\midrule"]
     lines = [
         SIGNATURE.decode(),

@@ -3,14 +3,14 @@
 import io
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import pptx
 from pptx.dml.color import RGBColor
 from pptx.enum.text import MSO_ANCHOR, PP_ALIGN
 from pptx.util import Inches, Pt
 
-from bayeslogit.documents.blocks import Bullets, Document, Paragraph, Picture, lines_of, printable
+from bayeslogit.documents.blocks import Bullets, Document, Picture, lines_of, printable
 from bayeslogit.documents.office import GREY, INK, RED, finished
 from bayeslogit.plots.export import rendered
 
@@ -25,12 +25,14 @@ def content(document: Document) -> bytes:
     deck: Any = pptx.Presentation()
     _widen(deck)
     slide, body = deck.slides.add_slide(deck.slide_layouts[_TITLE_ONLY]), document.body
-    sentence = next(block.text for block in body if isinstance(block, Paragraph) and block.role == "sentence")
-    picture = next(block for block in body if isinstance(block, Picture))
+    first = next(place for place, block in enumerate(body) if isinstance(block, Picture))
+    (sentence, *more), picture = lines_of(body[:first]), cast("Picture", body[first])
     footer = list(lines_of([block for block in body if isinstance(block, Bullets)]))
 
-    top = _MARGIN + _write(slide.shapes.title, [sentence], 24, INK, 1.5, bold=True)
+    top = _MARGIN + _write(slide.shapes.title, [sentence], 24, INK, 1.35, bold=True)
     slide.shapes.title.top = Inches(_MARGIN)
+    if more:
+        top += _write(slide.shapes.add_textbox(0, Inches(top), 0, 0), [" ".join(more)], 16, INK, 0.7)
     if document.alerts:
         box = slide.shapes.add_textbox(0, Inches(top), 0, 0)
         top += _write(box, [" ".join(document.alerts)], 16, RED, 0.7, bold=True)
@@ -38,14 +40,14 @@ def content(document: Document) -> bytes:
     box.name, bottom = "Caveats", _HEIGHT - _MARGIN / 2 - _write(box, footer, 12, GREY, 1.4)
     box.top = Inches(bottom)
 
-    image = rendered(picture.draw, "png", 9.6, 0.72)
+    image = rendered(picture.draw, "png", 9.6, 0.7)
     scale = min(_ROOM / image.width, (bottom - top) / image.height)
     width, height = scale * image.width, scale * image.height
     place = (_WIDTH - width) / 2, (top + bottom - height) / 2, width, height
     shape = slide.shapes.add_picture(io.BytesIO(image.content), *map(Inches, place))
     shape.name = "Chart"
     shape._element.nvPicPr.cNvPr.set("descr", printable(picture.alt))  # python-pptx has no property for it
-    rest = [line for line in lines_of(body) if line not in (printable(sentence), *footer, "Caveats")]
+    rest = [line for line in lines_of(body[first:]) if line not in (*footer, "Caveats")]
     slide.notes_slide.notes_text_frame.text = "\n".join([*rest, *lines_of(document.appendix)])
     return finished(deck, document.title)
 

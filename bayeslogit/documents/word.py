@@ -37,7 +37,8 @@ _STYLES = {
     "Cell": (9, "1C1C1C", False, 1),
 }
 _ROLES = {"text": "Normal", "sentence": "Sentence", "note": "Note"}
-_UPRIGHT_CHARACTERS = 135
+_MOST_UPRIGHT = 92  # characters across a table
+_CHARACTER = 0.067  # inches, in a table
 
 
 def content(document: Document) -> bytes:
@@ -50,7 +51,7 @@ def content(document: Document) -> bytes:
         style.paragraph_format.space_after, style.paragraph_format.line_spacing = Pt(after), 1.05
     page: Any = file.sections[0]
     page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = _MARGIN
-    if any(isinstance(block, Table) and sum(block.widths) > _UPRIGHT_CHARACTERS for block in document.body):
+    if any(isinstance(block, Table) and sum(block.widths(0)) > _MOST_UPRIGHT for block in document.body):
         page.orientation = WD_ORIENT.LANDSCAPE
         page.page_width, page.page_height = page.page_height, page.page_width
     room = ((page.page_width - 2 * _MARGIN) / Inches(1), (page.page_height - 2 * _MARGIN) / Inches(1) - 0.2)
@@ -80,6 +81,7 @@ def _add(file: Any, block: Block, room: tuple[float, float]) -> None:
             image = rendered(draw, "png", squash=0.85)
             scale = min(0.88, room[0] / image.width, room[1] / image.height)
             shape = file.add_picture(io.BytesIO(image.content), Inches(scale * image.width))
+            file.paragraphs[-1].paragraph_format.space_before = Pt(8)
             shape._inline.docPr.set("descr", printable(alt))  # python-docx has no property for it
         case Table():
             _add_table(file, block, room[0])
@@ -88,8 +90,9 @@ def _add(file: Any, block: Block, room: tuple[float, float]) -> None:
 def _add_table(file: Any, block: Table, room: float) -> None:
     table, style = file.add_table(0, len(block.headings)), file.styles["Cell"].style_id
     table.autofit, numeric = False, block.numeric
-    for column, width in zip(table.columns, block.widths, strict=True):
-        column.width = Inches(width * min(room / sum(block.widths), 0.11))
+    widths = block.widths(room / _CHARACTER)
+    for column, width in zip(table.columns, widths, strict=True):
+        column.width = Inches(width * min(room / sum(widths), 0.11))
 
     def fill(cell: Any, text: str, bold: bool, alignment: WD_ALIGN_PARAGRAPH) -> Any:
         paragraph = cell.paragraphs[0]

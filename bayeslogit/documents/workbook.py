@@ -22,7 +22,7 @@ def content(document: Document) -> bytes:
 
 def _fill(book: Any, table: Table, title: str, notes: list[str]) -> None:
     sheet, style = book.add_worksheet("Table"), functools.cache(lambda **settings: book.add_format(settings))
-    sides, widths = ["right" if right else "left" for right in table.numeric], table.widths
+    sides, widths = ["right" if right else "left" for right in table.numeric], table.widths()
     for place, width in enumerate(widths):
         sheet.set_column(place, place, max(width, 11))
 

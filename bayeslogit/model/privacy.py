@@ -180,8 +180,11 @@ class Privacy:
         """How many levels of the model's factors are too small, apart from those of groups."""
         return sum(int(self.small_levels(name).sum()) for name in self._factors(self.model.measures))
 
-    def allows_totals(self) -> bool:
-        """Whether the count of events can be given, without a few people's following by subtraction."""
+    def allows_totals(self, by_numbers: bool = True) -> bool:
+        """Whether the count of events can be given, without a few people's following by subtraction.
+
+        ``by_numbers`` also allows for a table of counts by each value of a number, such as age.
+        """
         model, rows = self.model, self.model.rows
         others = [sum(rows.lost), *(model.heads.take(~model.known(name)).total for name in model.measures)]
         if rows.persons and rows.persons.dropped is not None:
@@ -194,7 +197,7 @@ class Privacy:
         tabled = [
             name
             for name in model.measures
-            if self.is_discrete(name) or model.data[name].nunique() <= MOST_GROUPS
+            if self.is_discrete(name) or (by_numbers and model.data[name].nunique() <= MOST_GROUPS)
         ]
         return not (
             self.too_few(np.concatenate([others, *groups])).any()

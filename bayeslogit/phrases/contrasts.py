@@ -10,7 +10,14 @@ from bayeslogit.errors import BayesLogitError
 from bayeslogit.model.atoms import Atom
 from bayeslogit.model.layout import Product
 from bayeslogit.model.model import Model
-from bayeslogit.phrases.labels import group_label, is_standardised, level_label, value_label, variable_label
+from bayeslogit.phrases.labels import (
+    group_label,
+    is_standardised,
+    level_label,
+    people_label,
+    value_label,
+    variable_label,
+)
 from bayeslogit.words import amount, joined
 
 
@@ -149,12 +156,8 @@ class _Describer:
             variable, *_, group = atom.node.names()
             whose = f"{group_label(self.model, group)}'s"
             if suffix := atom.suffixes[part]:
-                return (
-                    f"{whose} share of {variable_label(model, variable)} "
-                    f"{model.words.level(variable, suffix) or suffix}",
-                    "all vs none",
-                    1.0,
-                )
+                who = model.words.level(variable, suffix) or people_label(model, {variable: suffix}, "people")
+                return f"{whose} share of {who}", "all vs none", 1.0
             return f"{whose} average {variable_label(model, variable)}", "per 1", 1.0
         shared = any(
             other is not atom

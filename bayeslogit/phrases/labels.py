@@ -1,5 +1,6 @@
 """Variables and their values in the words that a chart or a sentence uses."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -28,7 +29,10 @@ def variable_label(model: Model, name: str) -> str:
         short = guesses.name_behind(name, "scale")
     elif model.levels_of(name):
         short = guesses.name_behind(name, "factor")
-    return readable(name if short in model.data else short)
+    label = readable(name if short in model.data else short)
+    # Where every column has a capital, that is a habit of naming, and marks no proper noun.
+    is_habit = all(str(column)[:1].isupper() for column in model.data.columns)
+    return re.sub(r"\b[A-Z][a-z]+\b", lambda word: word[0].lower(), label) if is_habit else label
 
 
 def outcome_label(model: Model) -> str:

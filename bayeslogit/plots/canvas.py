@@ -116,7 +116,7 @@ def _wrap(text: Text, inches: float) -> float:
 
 def caption(ax: Axes, title: str, note: str = "") -> None:
     """A title at the left, above a smaller note. Call it once the ticks and axis labels are set."""
-    _wrap(ax.yaxis.label, max(ax.bbox.height / ax.figure.dpi, 2))
+    _wrap(ax.yaxis.label, 3 * ax.figure.squash if isinstance(ax.figure, Sheet) else 3)
     indent, room = _room(ax)
     _grow(ax, max(_wrap(ax.xaxis.label, max(room - indent - 0.5, 2)) - _LINE, 0))
     depth = 0.0
@@ -216,8 +216,9 @@ def legend(
     """A legend under the axes, where it hides nothing. With ``across`` it is read a row at a time."""
     (indent, room), handles = _room(ax), [handle for handle, _ in entries]
     labels = [textwrap.fill(label, int(11 * room)) for _, label in entries]
+    gap = 0.22 if title else 0.12
     below = ax.transAxes + ScaledTranslation(
-        -indent / 2, -_size(ax.xaxis)[1] - 0.12, ax.figure.dpi_scale_trans
+        -indent / 2, -_size(ax.xaxis)[1] - gap, ax.figure.dpi_scale_trans
     )
     for count in range(min(len(labels), 5), 0, -1):
         order = np.argsort(np.arange(len(labels)) % count * across, kind="stable")
@@ -231,9 +232,10 @@ def legend(
             ncols=count,
             frameon=False,
             fontsize=9.5,
+            title_fontproperties={"size": 9.5, "weight": "bold"},
             handlelength=2.8,
             borderaxespad=0,
         )
         if _size(box)[0] <= 0.92 * room:
             break
-    _grow(ax, _size(box)[1] + 0.1)
+    _grow(ax, _size(box)[1] + gap)

@@ -28,7 +28,8 @@ def half_eye(
     """The density, the mean with its ``figures``, a thin line for the interval and a thick one for 66%."""
     ax = canvas.axes(ax, 3.0)
     if np.ptp(draws) > 1e-9:
-        grid = np.linspace(*np.quantile(draws, [0.0005, 0.9995]), 200)
+        low, high = np.quantile(draws, [0.0005, 0.9995])
+        grid = np.linspace(low, high, 200)
         density = gaussian_kde(draws)(grid)
         ax.fill_between(grid, 0, density / density.max(), color=canvas.PALE, linewidth=0)
     entries = []

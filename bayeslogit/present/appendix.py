@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from bayeslogit.checks.overall import Check
-from bayeslogit.documents.blocks import Block, Heading, Numeral, Paragraph, Row, Table
+from bayeslogit.documents.blocks import Block, Bullets, Heading, Numeral, Paragraph, Row, Table
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.fitting.printout import estimates
 from bayeslogit.model.privacy import RESTS_ON_FEW, Privacy
 from bayeslogit.phrases.contrasts import describe_coefficients
 from bayeslogit.phrases.labels import group_label, outcome_label
-from bayeslogit.present.model_table import model_table
+from bayeslogit.present.model_table import table_of_fits
 from bayeslogit.present.wording import prose
 from bayeslogit.priors.matching import Assignment
 from bayeslogit.words import capitalised, counted, joined, percent
@@ -28,12 +28,14 @@ def appendix(
     """For the analyst. ``advice`` is what the top of the page says only in plain words, or in brief."""
     facts = Table(["", ""], [Row(fact) for fact in _data(fit, privacy.allows_totals())])
     blocks: list[Block] = [Heading("Appendix, for the analyst")]
-    blocks += [Heading("In full", 3), *map(Paragraph, advice)] if advice else []
+    blocks += [Heading("More on the result", 3), Bullets(advice)] if advice else []
     blocks += [Heading("Checks", 3), *_checks(fit, verdict, privacy), Heading("Data used", 3), facts]
     if verdict is not None:
         # Other links have no odds ratios, and nor has a model whose every term is withheld.
         with suppress(BayesLogitError):
-            ratios = model_table(fit, width=width, min_n=privacy.min_n, force=True)
+            ratios = table_of_fits(
+                [fit], "odds ratio", None, None, width, privacy.min_n, True, privacy.allows_totals()
+            )
             blocks += [Heading(ratios.title, 3), *ratios.blocks]
     return [*blocks, *_priors(fit, privacy)]
 

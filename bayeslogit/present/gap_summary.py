@@ -80,7 +80,7 @@ class GapSummary:
         xlabel = f"Chance of {self.event}"
         return forest(rows, ax, title=title, note=prose(key, note), xlabel=xlabel, scale="percent", most=100)
 
-    def in_brief(self, conditions: str, strata: list[str], is_luck: bool) -> str:
+    def in_brief(self, conditions: str, strata: list[str], is_luck: bool) -> list[str]:
         """Which way the gap runs, and among which of the ``strata``.
 
         Among many, an interval or two leave out zero by luck alone, and with ``is_luck`` none is singled out.
@@ -91,11 +91,8 @@ class GapSummary:
         if rest == count or (is_luck and rest):
             question = f"whether the chance of {self.event} is higher for {first} or for {second}"
             together = f"taking the {count} subgroups together"
-            return sentence(
-                conditions,
-                together * (rest < count),
-                f"the data don't settle {question}" + " in any subgroup" * (rest == count),
-            )
+            scope, where = ("", " in any subgroup") if rest == count else (together, "")
+            return [sentence(conditions, scope, f"the data don't settle {question}{where}")]
         claims: list[str] = []
         for way, rows in sorted(ways.items(), key=lambda item: -len(item[1])):
             if len(rows) == count:
@@ -105,8 +102,8 @@ class GapSummary:
             else:
                 where = f"among {joined([strata[row] for row in rows])}"
             if sizes := sorted({self.figures(row)[0].text[1:] for row in rows.tolist()}, key=float):
-                size = " to ".join(dict.fromkeys([sizes[0], sizes[-1]]))
+                size = f"by about {sizes[0]}" if len(sizes) == 1 else f"by between {sizes[0]} and {sizes[-1]}"
                 whom = "" if claims else f" for {first} than for {second}"
-                claims.append(f"{way}{whom} {where}, by about {size} percentage point{'s' * (size != '1')}")
+                claims.append(f"{way}{whom} {where}, {size} percentage point{'s' * (sizes != ['1'])}")
         others = f"In the other{f' {rest}' * (rest > 1)}, the data don't settle the direction." * bool(rest)
-        return prose(sentence(conditions, f"the chance of {self.event} is {', and '.join(claims)}"), others)
+        return [sentence(conditions, f"the chance of {self.event} is {', and '.join(claims)}"), others]

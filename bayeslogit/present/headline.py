@@ -56,7 +56,7 @@ class Headline(Result):
 
     With ``by``, those three rows come for each stratum, then the differences between gaps that the model
     estimates. ``draws`` has each stratum's gap, and ``exceeds`` its chance of being above the threshold.
-    ``brief`` is the text for a page, on which strata are a table.
+    ``brief`` is the text for a page, on which strata are a table, and ``details`` what that leaves out.
     """
 
     caveats: tuple[str, ...]
@@ -67,7 +67,8 @@ class Headline(Result):
     width: float
     threshold: float | None
     summary: GapSummary
-    brief: str
+    brief: tuple[str, ...]
+    details: tuple[str, ...]
 
     def __str__(self) -> str:
         return "\n".join([self.text, *self.caveats])
@@ -105,6 +106,9 @@ class Headline(Result):
         """Both chances and the gap in each stratum, for a reader."""
         bar = f"chance of a gap above {amount(round(100 * (self.threshold or 0), 6))} points"
         return self.summary.table({bar: list(map(share, self.exceeds))} if self.exceeds else {})
+
+    def _lines(self) -> list[str]:
+        return [*self.brief, *self.details, *self.caveats]
 
     def _shown(self, data: pd.DataFrame) -> Table:
         return self.gap_table()
@@ -224,21 +228,22 @@ def headline(
         )
         if threshold is not None:
             exceeds.append(float(np.mean(gap.differences[index] > threshold)))
-            sentences.append(_threshold_sentence(exceeds[-1], threshold, gaps[index, 1] > 0))
+            sentences.append(_threshold_sentence(exceeds[-1], threshold, gaps[index, 1] > 0, first))
     pairs, assumed = _estimated_pairs(gap)
     contrasts = {(a, b): mean_and_interval(gap.differences[a] - gap.differences[b], width) for a, b in pairs}
-    sentences += [
+    details = [
         between_gaps((strata[a], strata[b]), (gaps[a, 0], gaps[b, 0]), summary, decimals, width)
         for (a, b), summary in contrasts.items()
     ]
-    sentences += [_not_compared(fit.model, variable, assumed)] if assumed else []
+    details += [_not_compared(fit.model, variable, assumed)] if assumed else []
+    sentences += details
     heading = joined([variable_label(fit.model, name) for name in gap.settings.columns])
     labels = kept_apart(map(words.subgroup, settings))
     summary = GapSummary(words.event, (first, second), heading, labels, chances, gaps, decimals, width)
     brief = list(sentences)
     if len(strata) > 1:
         is_luck = not beyond_luck(gap.differences, width)
-        brief = [summary.in_brief(conditions, strata, is_luck), _whether_gaps_differ(gap, width)]
+        brief = [*summary.in_brief(conditions, strata, is_luck), _whether_gaps_differ(gap, width)]
     if swings:
         if weights is not None:
             raise BayesLogitError("swings=True can't go with weights=. Call factor_swings() on its own.")
@@ -263,7 +268,8 @@ def headline(
         width,
         threshold,
         summary,
-        " ".join(brief) + flaw,
+        (brief[0] + flaw, *filter(None, brief[1:])),
+        tuple(details),
         vocabulary=fit.model.words,
     )
 
@@ -329,7 +335,7 @@ def _not_compared(model: Model, variable: str, assumed: list[str]) -> str:
     )
 
 
-def _threshold_sentence(chance: float, threshold: float, clearly_positive: bool) -> str:
+def _threshold_sentence(chance: float, threshold: float, clearly_positive: bool, first: str) -> str:
     size, odds = amount(round(100 * abs(threshold), 6)), share(chance)
     article = "an" if odds.startswith(("8", "11%", "18%", "over", "under")) else "a"
     distance = f"{size} point{'' if size == '1' else 's'}"
@@ -337,10 +343,10 @@ def _threshold_sentence(chance: float, threshold: float, clearly_positive: bool)
         claim = (
             f"the gap is more than {distance}"
             if clearly_positive
-            else f"the first is more than {distance} higher"
+            else f"it is more than {distance} higher for {first}"
         )
     else:
-        claim = f"the first is higher, or less than {distance} lower" if threshold else "the first is higher"
+        claim = f"it is higher for {first}" + f", or less than {distance} lower" * bool(threshold)
     return f"There is {article} {odds} chance that {claim}."
 
 

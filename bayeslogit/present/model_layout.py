@@ -18,8 +18,8 @@ def side_by_side_table(
     names: list[str],
     unit: str,
     intervals: list[str],
-) -> tuple[Table, list[str]]:
-    """The table and its lettered notes. Counts stand once if every fit has the same."""
+) -> tuple[Table, dict[str, str]]:
+    """The table, and the letter of each note. Counts stand once if every fit has the same."""
     fits = [{(term.name, term.level): term for term in terms} for terms in columns]
     keys = _in_order(fits)
     kinds = [
@@ -44,8 +44,8 @@ def side_by_side_table(
         cells: list[Cell] = [level or name, *(min(seen[key]) if shared else ())]
         for fit in fits:
             term = fit.get(key, _NO_TERM)
-            mark = term.note and f" [{letters.setdefault(term.note, _letter(len(letters)))}]"
-            cells += [*_counts(fit, key, own_kinds), *_figures(term, mark, unit == "Odds ratio")]
+            mark = term.note and f" {letters.setdefault(term.note, _letter(len(letters)))}"
+            cells += [*_counts(fit, key, own_kinds), *_figures(term, mark, unit)]
         rows.append(Row(cells, "under" if level else "heading"))
     for label in dict.fromkeys(label for own in totals for label in own):
         cells = [f"{label} in all" if label in ("People", "Events") else label, *[""] * (len(kinds) * shared)]
@@ -53,7 +53,7 @@ def side_by_side_table(
             cells += [*[""] * len(own_kinds), _count(own.get(label, math.nan)), ""]
         rows.append(Row(cells))
     table = Table(headings, rows, spans if len(fits) > 1 else ())
-    return table, [f"[{letter}] {note}" for note, letter in letters.items()]
+    return table, letters
 
 
 def _in_order(fits: list[dict[Key, Term]]) -> list[Key]:
@@ -65,7 +65,7 @@ def _in_order(fits: list[dict[Key, Term]]) -> list[Key]:
 
 
 def _letter(place: int) -> str:
-    return string.ascii_lowercase[place % 26] * (place // 26 + 1)
+    return f"[{string.ascii_lowercase[place % 26] * (place // 26 + 1)}]"
 
 
 def _count(value: float) -> Cell:
@@ -76,18 +76,18 @@ def _counts(fit: dict[Key, Term], key: Key, kinds: list[str]) -> tuple[Cell, ...
     return tuple(_count(getattr(fit.get(key, _NO_TERM), kind)) for kind in kinds)
 
 
-def _figures(term: Term, mark: str, is_ratio: bool) -> list[Cell]:
-    """The estimate and its interval, with the decimals that tell the ends apart, and from no difference."""
+def _figures(term: Term, mark: str, unit: str) -> list[Cell]:
+    """The estimate and its interval, with decimals that tell the ends apart, and each from no change."""
     estimate, lower, upper = term.figures
     if math.isnan(estimate):
         return [Numeral(term.word + mark), ""]
-    usual = 2 if is_ratio or max(map(abs, term.figures)) < 3 else 1
+    is_ratio, usual = unit == "Odds ratio", 1 if "points" in unit else 2
     decimals = min(max(usual, 1 - math.floor(math.log10(max(upper - lower, 1e-9) / 0.5))), 6)
 
-    def spelt(value: float) -> str:
+    def spelt(value: float, most: int = 4) -> str:
         if abs(value) >= 100:
             return f"{value:,.0f}" if abs(value) < 1e6 else f"{value:.1e}"
-        places = next((p for p in range(decimals, 5) if round(value, p) != is_ratio), decimals)
-        return f"{value:.2g}" if is_ratio and value < 0.1 else f"{value:.{places}f}"
+        places = next((p for p in range(decimals, most + 1) if round(value, p) != is_ratio), decimals)
+        return f"{value:.2g}" if is_ratio and value < 0.1 else f"{value:z.{places}f}"
 
-    return [Numeral(spelt(estimate), estimate), Numeral(f"{spelt(lower)} to {spelt(upper)}{mark}")]
+    return [Numeral(spelt(estimate, 0), estimate), Numeral(f"{spelt(lower)} to {spelt(upper)}{mark}")]

@@ -43,7 +43,7 @@ _MEANINGS = {
     "that change and the rest is held equal.",
     "log-odds": "Each figure adds to the log-odds, with the other terms held equal.",
 }
-_NO_EVENTS = "Counts of events are withheld, since a few people's could be worked out from them."
+_NO_EVENTS = "Events are withheld, since a small group's could be worked out from them."
 _MOST_FITS, _MOST_DRAWN = 6, 200
 
 
@@ -58,6 +58,7 @@ class ModelTable(Result):
     note: str
     layout: Table
     footnotes: tuple[str, ...]
+    letters: dict[str, str]
 
     def document(self) -> Document:
         return Document(self.title, self.blocks, data=self._table)
@@ -83,7 +84,12 @@ class ModelTable(Result):
             term + f": {level}" * bool(level) + f" vs {starts.get((model, term))}" * ((model, term) in starts)
             for model, term, level in table[["model", "term", "level"]].to_numpy()
         ]
-        rows = table.assign(label=labels, series=table["model"]).dropna(subset="estimate")
+        marks = table["note"].map(self.letters).fillna("")
+        rows = table.assign(mark=marks, label=labels, series=table["model"]).dropna(subset="estimate")
+        # A note is one fit's, so with several its letter follows that fit's name.
+        if table["model"].nunique() > 1:
+            rows["mark"] = [mark and f"{model} {mark}" for model, mark in rows[["model", "mark"]].to_numpy()]
+        rows["text"] = rows.groupby("label")["mark"].transform(lambda own: "\n".join(filter(None, own)))
         if rows.empty:
             raise BayesLogitError("This table has no figures to draw. Use plot_probability() for a curve.")
         return forest(
@@ -122,10 +128,25 @@ def model_table(
 
     Examples
     --------
-    >>> bl.model_table(fit).table.loc[1, ["term", "level", "people", "events", "note"]].tolist()
-    ['Performance', '1', 60.0, 10.0, 'reference']
+    >>> bl.model_table(fit).table["events"].dropna().tolist()
+    [10.0, 25.0, 48.0, 30.0]
     """
-    scale, width = one_of("scale", scale, _SCALES), proportion("width", width)
+    return table_of_fits(
+        fits, one_of("scale", scale, _SCALES), names, per, proportion("width", width), min_n, force
+    )
+
+
+def table_of_fits(
+    fits: Sequence[Fit | GlmFit],
+    scale: str,
+    names: Any,
+    per: Any,
+    width: float,
+    min_n: int,
+    force: bool,
+    has_events: bool = True,
+) -> ModelTable:
+    """`model_table`, for a page that may have its own reason to withhold events."""
     if not 1 <= len(fits) <= _MOST_FITS:
         raise BayesLogitError(
             f"model_table() takes 1 to {_MOST_FITS} fits, as in model_table(first, second)."
@@ -143,23 +164,26 @@ def model_table(
         columns.append(terms)
         remarks.append(said)
     totals = [_totals(model, min_n) for model in models]
-    if _give_away_outcomes(models, columns, min_n):
+    if not has_events or _give_away_outcomes(models, columns, min_n):
         columns = [[term._replace(events=math.nan) for term in terms] for terms in columns]
         totals = [{name: count for name, count in own.items() if name != "Events"} for own in totals]
-        remarks = [[*said, _NO_EVENTS] for said in remarks]
-    elif "Events" in totals[0] and len(set(outcomes)) == 1:
-        remarks = [[f"Events are cases of {outcomes[0]}.", *said] for said in remarks]
+        counts = _NO_EVENTS
+    else:
+        counts = f"Events are cases of {' or of '.join(dict.fromkeys(outcomes))}." * any(
+            "Events" in own for own in totals
+        )
     about = _attributed(remarks, names)
     kinds = ["confidence interval" if isinstance(fit, GlmFit) else "interval" for fit in fits]
     intervals = [f"{level_name(width)} {kind}" for kind in kinds]
-    layout, notes = side_by_side_table(columns, totals, names, _SCALES[scale], intervals)
+    layout, letters = side_by_side_table(columns, totals, names, _SCALES[scale], intervals)
     subject = {
         "odds ratio": "Odds ratios for",
         "points": "Changes in the chance of",
         "log-odds": "Log-odds of",
     }
     title = f"{subject[scale]} {joined(list(dict.fromkeys(outcomes)))}"
-    footnotes = (*notes, _MEANINGS[scale], *about)
+    notes = [f"{letter} {note}" for note, letter in letters.items()]
+    footnotes = (*notes, _MEANINGS[scale], *filter(None, [counts]), *about)
     rows = [
         (name, term.name, term.level, term.people, term.events, *term.figures, term.note or term.word)
         for name, terms in zip(names, columns, strict=True)
@@ -170,9 +194,15 @@ def model_table(
         pd.DataFrame(rows, columns=["model", "term", "level", "people", "events", *INTERVAL, "note"]),
         title,
         scale,
-        prose(_MEANINGS[scale], f"Bars are the {joined(list(dict.fromkeys(intervals)), by='or')}.", *about),
+        prose(
+            _MEANINGS[scale],
+            f"Bars are the {joined(list(dict.fromkeys(intervals)), by='or')}.",
+            *notes,
+            *about,
+        ),
         layout,
         footnotes,
+        letters,
     )
 
 
@@ -183,7 +213,7 @@ def _outcome(model: Model) -> str:
 def _names(given: Any, outcomes: list[str]) -> list[str]:
     if given is None:
         differ = len(set(outcomes)) > 1
-        return [f"Model {place}" + f": {outcome}" * differ for place, outcome in enumerate(outcomes, 1)]
+        return [f"Model {place}" + f" ({outcome})" * differ for place, outcome in enumerate(outcomes, 1)]
     if len(names := list(dict.fromkeys(map(str, as_list(given))))) != len(outcomes):
         raise BayesLogitError(f"names takes a different heading for each of the {len(outcomes)} fits.")
     return names
@@ -250,7 +280,8 @@ def _give_away_outcomes(models: list[Model], columns: list[list[Term]], min_n: i
     ]
     with_events = [Privacy(model, min_n) for model in models if not model.family.has_thresholds]
     return any(
-        not privacy.allows_totals() or privacy.too_few(np.array(gaps)).any() for privacy in with_events
+        not privacy.allows_totals(by_numbers=False) or privacy.too_few(np.array(gaps)).any()
+        for privacy in with_events
     )
 
 

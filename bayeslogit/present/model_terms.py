@@ -102,9 +102,7 @@ def _log_odds(fit: Fit | GlmFit, width: float) -> Floats:
 
 def _naming(contrast: Contrast) -> tuple[str, str]:
     names, ways = (" × ".join(filter(None, own)) for own in zip(("", ""), *contrast.parts, strict=True))
-    return capitalised(names or contrast.label), capitalised(ways) * (len(contrast.parts) > 1) + (
-        ways * (len(contrast.parts) == 1) + contrast.where
-    )
+    return capitalised(names or contrast.label), ways + contrast.where
 
 
 def _variables(model: Model, item: Parameter) -> list[str]:

@@ -14,6 +14,7 @@ from bayeslogit.arguments import as_list, mapping
 from bayeslogit.checks.overall import Check, check
 from bayeslogit.documents.blocks import Block, Bullets, Document, Heading, Paragraph, Picture
 from bayeslogit.documents.saving import OutputFile
+from bayeslogit.documents.tables import as_text
 from bayeslogit.documents.web import page
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.estimands.curves import find_curves
@@ -72,7 +73,7 @@ class Report(Verdict):
         target.write(self._document if Path(path).suffix.lower() in _ENDINGS else self.document())
 
     def document(self) -> Document:
-        return replace(self.headline, text=prose(*self._document.alerts, self.headline.text)).document()
+        return replace(self.headline, brief=(*self._document.alerts, *self.headline.brief)).document()
 
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles and the notebook's apart.
@@ -135,7 +136,8 @@ def report(
     asked = _Asked(fit, variable, level, versus, at, privacy, arguments)
     subject = f"chance of {summary.event} by {variable_label(model, variable)}"
 
-    body: list[Block] = [Paragraph(plainly(found.brief), "sentence")]
+    first, *more = map(plainly, found.brief)
+    body: list[Block] = [Paragraph(first, "sentence"), *[Paragraph(" ".join(more))] * bool(more)]
     if has_strata := len(summary.labels) > 1:
         heading = f"{capitalised(subject)}, split by {summary.heading}"
         gaps = (f"{label}: {summary.beside(row)}." for row, label in enumerate(summary.labels))
@@ -145,21 +147,26 @@ def report(
     if not has_strata or x not in (None, variable):
         x = model.predictor(variable if x is None else x)
         chart, kind = _chart(asked, x, x_units, found), "Dot" if model.levels_of(x) else "Line"
-        alt = f"{kind} chart, with intervals. {chart.settings['title']}. {plainly(found.brief)}"
-        body.append(Picture(partial(chart.draw, said=said), alt))
-        draw = draw if has_strata else partial(chart.draw)
+        alt = f"{kind} chart, with intervals. {chart.settings['title']}. {first}"
+        curves = Picture(partial(chart.draw, said=said), alt)
+        if 2 * len(summary.labels) > _MOST_LINES:
+            body.append(curves)
+        else:
+            body.insert(1 + bool(more), curves)
+            draw = partial(chart.draw)
     why, advice = _explained(asked, said) if explain and not at else ([], [])
     meaning = f"A {level_name(found.width)} interval is the range in which the true figure probably lies."
     body += [*why, Heading("Caveats"), Bullets([*said, _NO_CAUSE, meaning])]
 
-    advice = (
-        [found.text] * (plainly(found.brief) != found.text)
-        + [c for c in found.caveats if c not in said]
-        + advice
-    )
+    advice = [
+        *(text for text in (found.brief[0], *found.caveats) if text != plainly(text)),
+        *found.details,
+        *advice,
+    ]
     details, alerts = appendix(fit, verdict, privacy, advice, found.width), _alerts(verdict)
     document = Document(title or f"The {subject}", body, details, alerts)
-    text = "\n".join([*alerts, *(verdict.failures if verdict else ()), str(found)])
+    lines = [prose(*found.brief), *[as_text(found.gap_table())] * has_strata, *found.caveats]
+    text = "\n".join([*alerts, *(verdict.failures if verdict else ()), *lines])
     result = Report(
         text, found.table, not alerts, found, verdict, target.path if target else None, document, draw
     )

@@ -202,7 +202,7 @@ def test_the_formulas_order_does_not_matter():
 def test_the_report_has_the_raw_gap_and_its_parts():
     fit = bl.brm("y ~ .", workforce(0), seed=1)
     page = bl.report(fit, "woman", True, False).html
-    assert "(n = 1,500)" in page and "is unexplained" in page and 'alt="Waterfall' in page
+    assert "(1,500 in all)" in page and "is unexplained" in page and 'alt="Waterfall' in page
     assert "Waterfall" not in bl.report(fit, "woman", True, False, explain=False).html
     assert "discriminat" not in page
 

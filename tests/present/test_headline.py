@@ -75,7 +75,7 @@ def test_the_sentence_says_which_groups_and_what_was_held(multilevel):
         return bl.headline(multilevel, "performance", 4, 2, force=True, **arguments).text
 
     assert text().startswith(
-        "With gender and tenure held equal, averaged over every manager, the chance of “promoted” is"
+        "With gender and tenure held equal, averaged over every manager, the chance of promotion is"
     )
     assert "for a typical manager" in text(re_formula="NA")
     assert text(at={"manager_id": "M03", "tenure": 5}).startswith(

@@ -1,7 +1,10 @@
 import base64
 import re
+from html import unescape
 from xml.etree import ElementTree
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import bayeslogit as bl
@@ -59,3 +62,62 @@ def test_only_a_report_is_overwritten(fit, tmp_path):
     (tmp_path / "page.html").write_text("precious")
     with pytest.raises(bl.BayesLogitError, match="won't be overwritten"):
         bl.report(fit, "performance", 4, 2, path=tmp_path / "page.html")
+
+
+@pytest.fixture(scope="module")
+def teams():
+    """Simulated: ten teams, in three of which women's chance is lower."""
+    rng, n = np.random.default_rng(4), 6000
+    data = pd.DataFrame(
+        {"gender": rng.choice(["Woman", "Man"], n), "team": rng.choice(list("ABCDEFGHIJ"), n)}
+    )
+    lower = (data.gender == "Woman") & data.team.isin(list("ABC"))
+    return data.assign(promoted=rng.random(n) < 0.5 - 0.3 * lower, noise=rng.random(n) < 0.3)
+
+
+def top_of(page):
+    return unescape(
+        re.sub(r"<style.*?</style>|<[^>]+>", " ", page.html.split("Appendix")[0], flags=re.DOTALL)
+    )
+
+
+def test_subgroups_are_a_table_and_a_paired_chart(teams):
+    fit = bl.brm("promoted ~ gender * team", teams, seed=1)
+    page = bl.report(fit, "gender", "Woman", "Man", by="team")
+    first, *rest = page.headline.brief
+    assert "lower for women than for men" in first and len(first) < 260
+    assert "The gap is not the same in every subgroup." in rest
+    cells = re.findall(r">A</th><td[^>]*>([\d.]+)%</td><td[^>]*>([\d.]+)%</td><td[^>]*>(\S+)</td>", page.html)
+    women, men, gap = map(float, cells[0])
+    raw = 100 * teams[teams.team == "A"].groupby("gender").promoted.mean()
+    assert [women, men] == pytest.approx([raw["Woman"], raw["Man"]], abs=1.5) and gap == pytest.approx(
+        women - men
+    )
+    ax = page.plot()
+    assert [text.get_text() for text in ax.get_yticklabels()] == list("ABCDEFGHIJ")
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["Women", "Men"]
+
+
+def test_one_subgroup_in_many_is_not_singled_out_by_luck():
+    rng, singled, odd = np.random.default_rng(5), 0, 0
+    cells = bl.expand_grid(gender=["Woman", "Man"], team=list("ABCDEFGHIJ")).assign(n=200)
+    for seed in range(20):
+        fit = bl.brm(
+            "y | trials(n) ~ gender * team",
+            cells.assign(y=rng.binomial(200, 0.3, 20)),
+            bl.binomial(),
+            seed=seed,
+            iter=1000,
+        )
+        found = bl.headline(fit, "gender", "Woman", "Man", by="team")
+        gaps = found.table.xs("gap", level="quantity")
+        odd += (gaps[".lower"] * gaps[".upper"] > 0).any()
+        singled += "don't settle whether" not in found.brief[0]
+    assert singled <= 3 < odd
+
+
+def test_the_top_is_for_a_manager_and_advice_is_in_the_appendix(multilevel):
+    page = bl.report(multilevel, "performance", 4, 2, force=True)
+    jargon = r"group_mean|formula|mend|prior|posterior|residual|log-odds|odds|R-hat|manager_id|\w\("
+    assert not re.search(jargon, top_of(page)) and "Don't rely on this" in top_of(page)
+    assert "group_mean(performance, manager_id)" in page.html.split("Appendix")[1]

@@ -226,12 +226,12 @@ def test_a_larger_negative_gap_is_wider_and_the_threshold_is_signed():
     fit = bl.brm("y | trials(n) ~ gender * dept", cells, bl.binomial(), seed=1)
     for pair in (("Woman", "Man"), ("Man", "Woman")):
         assert re.search(
-            r"The gap is 15(\.\d)? percentage points wider for dept “B”",
+            r"The gap is 15(\.\d)? percentage points wider for those in B",
             bl.headline(fit, "gender", *pair, by="dept").text,
         )
     for threshold, words in (
         (0.05, "more than 5 points higher"),
-        (0, "first is higher."),
+        (0, "it is higher for women."),
         (-0.12, "less than 12 points lower"),
     ):
         found = bl.headline(fit, *WOMEN, threshold=threshold)
@@ -245,10 +245,15 @@ def test_labels_stay_with_their_own_variable(mixed):
     )
     asked = {"by": "part_time", "labels": ("remote staff", "office staff")}
     ax = bl.report(fit, "remote", True, False, **asked).plot()
-    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["no", "yes"]
-    assert [text.get_text() for text in ax.get_xticklabels()] == ["office staff", "remote staff"]
-    legend = bl.report(fit, "remote", True, False, x="x", **asked).plot().get_legend()
-    assert legend.get_texts()[1].get_text() == "no, remote staff"
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["Remote staff", "Office staff"]
+    assert [text.get_text() for text in ax.get_yticklabels()] == [
+        "Not marked “part time”",
+        "Marked “part time”",
+    ]
+    assert (
+        "no, remote staff"
+        in bl.report(fit, "remote", True, False, x="x", **asked).plot().get_legend().get_texts()[1].get_text()
+    )
     with pytest.raises(bl.BayesLogitError, match="whose label"):
         bl.plot_probability(fit, "remote", by="part_time", labels={True: "remote staff"})
     ax = bl.plot_probability(fit, "remote", by="part_time", labels={"part_time": {True: "part-timers"}})
