@@ -1,6 +1,9 @@
 """Bayesian logistic regression with the workflow of brms and tidybayes."""
 
+import inspect as _inspect
+
 from bayeslogit import datasets
+from bayeslogit.arguments import naming_bad_arguments as _naming_bad_arguments
 from bayeslogit.checks.calibration import calibration
 from bayeslogit.checks.loo import kfold, loo
 from bayeslogit.checks.loo_compare import loo_compare
@@ -10,20 +13,23 @@ from bayeslogit.checks.prior_baseline import prior_baseline
 from bayeslogit.checks.prior_predictive import prior_predictive
 from bayeslogit.checks.r_squared import bayes_R2
 from bayeslogit.checks.sensitivity import prior_sensitivity
+from bayeslogit.checks.waic import waic
 from bayeslogit.claims.mend import mend
 from bayeslogit.data.frames import expand_grid, factor, scale
 from bayeslogit.errors import BayesLogitError, BayesLogitWarning
 from bayeslogit.families.binomial import bernoulli, binomial
 from bayeslogit.families.cumulative import cumulative
-from bayeslogit.fitting.brm import brm, get_prior, prior_summary, to_bambi
+from bayeslogit.fitting.brm import brm, get_prior, prior_summary
 from bayeslogit.fitting.carrying import prior_from_fit
 from bayeslogit.fitting.coefficients import VarCorr, coef, fixef, nobs, ranef, summary
 from bayeslogit.fitting.event import event
 from bayeslogit.fitting.fit import Fit
+from bayeslogit.fitting.from_bambi import from_bambi
 from bayeslogit.fitting.glm import glm
 from bayeslogit.fitting.labelling import with_labels
 from bayeslogit.fitting.multiple import brm_multiple
 from bayeslogit.fitting.storage import load, save
+from bayeslogit.fitting.to_bambi import to_bambi
 from bayeslogit.fitting.update import update
 from bayeslogit.model.periods import person_periods
 from bayeslogit.predictions.posterior import (
@@ -33,6 +39,7 @@ from bayeslogit.predictions.posterior import (
     posterior_linpred,
     posterior_predict,
     predict,
+    residuals,
 )
 from bayeslogit.present.classification import classification
 from bayeslogit.present.comparisons import avg_comparisons
@@ -63,6 +70,8 @@ from bayeslogit.tidy.draws import (
     add_predicted_draws,
     as_draws_df,
     gather_draws,
+    posterior_summary,
+    prior_draws,
     spread_draws,
 )
 from bayeslogit.tidy.intervals import mean_qi, median_hdi, median_qi
@@ -104,6 +113,7 @@ __all__ = [
     "factor_swings",
     "fitted",
     "fixef",
+    "from_bambi",
     "gains",
     "gather_draws",
     "get_prior",
@@ -133,11 +143,13 @@ __all__ = [
     "posterior_epred",
     "posterior_linpred",
     "posterior_predict",
+    "posterior_summary",
     "pp_check",
     "predict",
     "predict_count",
     "prior",
     "prior_baseline",
+    "prior_draws",
     "prior_from_fit",
     "prior_from_odds_ratio",
     "prior_from_rate",
@@ -148,6 +160,7 @@ __all__ = [
     "ranef",
     "reasons",
     "report",
+    "residuals",
     "retention",
     "save",
     "scale",
@@ -155,5 +168,10 @@ __all__ = [
     "summary",
     "to_bambi",
     "update",
+    "waic",
     "with_labels",
 ]
+
+globals().update(
+    {name: _naming_bad_arguments(globals()[name]) for name in __all__ if _inspect.isfunction(globals()[name])}
+)

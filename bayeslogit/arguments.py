@@ -1,11 +1,35 @@
 """Validators for arguments. Each names what is allowed and what it got."""
 
+import functools
+import inspect
 import math
-from collections.abc import Collection, Iterable, Mapping
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
-from bayeslogit.errors import BayesLogitError, did_you_mean, listed
+from bayeslogit.errors import ArgumentError, BayesLogitError, did_you_mean, listed
+
+# What brms, tidybayes and bambi call an argument, and ours for the same thing.
+_OUR_NAMES = {
+    **dict.fromkeys(["nsamples", "n"], "ndraws"),
+    **dict.fromkeys(["re.form", "re_form"], "re_formula"),
+    **dict.fromkeys([".width", "prob", "ci_prob"], "width"),
+    "class": "class_",
+    "priors": "prior",
+    "random_seed": "seed",
+    "tune": "warmup",
+    "data": "newdata",
+}
+_ADVICE = {
+    "draws": " For that many in each chain, set iter to warmup plus it.",
+    "weights": " Weights go in the formula: y | weights(w) ~ x.",
+    "subset": " Filter the frame first.",
+    "algorithm": " Draws always come from the exact posterior, so leave it out.",
+    "file_refit": " A saved fit is reused only if everything matches, as under 'on_change'. Leave it out.",
+    **dict.fromkeys(["moment_match", "reloo"], " loo() refits such rows exactly, so leave it out."),
+    "link": " The link goes in the family, as in bernoulli('probit').",
+}
 
 
 def whole_number(name: str, value: Any, low: int, high: float = math.inf) -> int:
@@ -55,3 +79,54 @@ def as_list(value: Any) -> list[Any]:
         return []
     several = isinstance(value, Iterable) and not isinstance(value, str | bytes)
     return list(value) if several and getattr(value, "ndim", None) != 0 else [value]
+
+
+def refuse_unknown(names: Iterable[str], known: Collection[str]) -> None:
+    """Raise on an argument that a function doesn't take."""
+    for name in (name for name in names if name not in known):
+        ours = [own for own in _OUR_NAMES.get(name, "").split() if own in known]
+        hint = (
+            f" Write {ours[0]}= in its place."
+            if ours
+            else _ADVICE.get(name) or did_you_mean(name, known, 0.75)
+        )
+        raise ArgumentError(f"This function has no argument called {name!r}.{hint} See its help.")
+
+
+def naming_bad_arguments[**P, T](function: Callable[P, T]) -> Callable[P, T]:
+    """Give our own error for a call that doesn't fit a public function's signature."""
+
+    @functools.wraps(function)
+    def checked(*args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return function(*args, **kwargs)
+        except TypeError:
+            signature = inspect.signature(function)
+            if all(one.kind != one.VAR_KEYWORD for one in signature.parameters.values()):
+                refuse_unknown(kwargs, signature.parameters)
+            try:
+                signature.bind(*args, **kwargs)
+            except TypeError as error:
+                takes = [
+                    one.name for one in signature.parameters.values() if one.kind == one.POSITIONAL_OR_KEYWORD
+                ]
+                raise ArgumentError(
+                    f"{function.__name__}() can't take this call: {error}. It starts with "
+                    f"{', '.join(takes) or 'no argument'}, "
+                    "and the rest go by name."
+                ) from None
+            raise
+
+    # A function is pickled by where it can be found.
+    checked.__module__ = __package__
+    return checked
+
+
+def matching(
+    pattern: str, names: Iterable[str], match: Callable[[str, str], object] = re.search
+) -> list[str]:
+    """The names that a regular expression finds."""
+    try:
+        return [name for name in names if match(pattern, name)]
+    except re.error as error:
+        raise BayesLogitError(f"{pattern!r} is not a regular expression: {error}.") from None

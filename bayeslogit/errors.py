@@ -1,4 +1,4 @@
-"""The one error class, the one warning class, and pieces of their messages."""
+"""The errors, the one warning class, and pieces of their messages."""
 
 import difflib
 import warnings
@@ -11,6 +11,10 @@ _PACKAGE = str(Path(__file__).parent / "_")[:-1]
 
 class BayesLogitError(ValueError):
     """Input that bayeslogit can't use. The message names the cause and the next step."""
+
+
+class ArgumentError(BayesLogitError, TypeError):
+    """A call that doesn't fit a function's arguments."""
 
 
 class BayesLogitWarning(UserWarning):

@@ -32,7 +32,9 @@ class Vocabulary:
             table = table.reset_index(names=names, allow_duplicates=True)
         columns = []
         for name, column in table.items():
-            words = self.variables if name in ("", "term", "variable") else self.levels.get(str(name))
+            words = (
+                self.variables if name in ("", "term", "variable", "effect") else self.levels.get(str(name))
+            )
             columns.append(column.astype(object).replace(dict(words)) if words else column)
         names = [self.variables.get(name, name) for name in table.columns]
         return pd.concat(columns, axis=1).set_axis(names, axis=1)

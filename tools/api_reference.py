@@ -51,7 +51,7 @@ def build():
     for title, homes in SECTIONS.items():
         parts.append(f"## {title}\n")
         for name, item in list(public.items()):
-            if item.__module__.removeprefix("bayeslogit.").startswith(homes):
+            if (item := inspect.unwrap(item)).__module__.removeprefix("bayeslogit.").startswith(homes):
                 parts.append(f"### {name}\n\n`{name}{signature(item)}`\n\n{markdown(public.pop(name))}\n")
                 result = (
                     inspect.getmodule(item).__dict__.get(str(item.__annotations__.get("return")))

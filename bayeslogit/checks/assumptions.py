@@ -2,6 +2,7 @@
 
 from bayeslogit.checks.lumps import Lumps
 from bayeslogit.checks.misfit import Finding
+from bayeslogit.formula.spellings import read
 from bayeslogit.formula.syntax import Node
 from bayeslogit.model.model import Model
 from bayeslogit.phrases.labels import group_label, variable_label
@@ -58,7 +59,8 @@ def about_lumps(model: Model, lumps: Lumps) -> tuple[str, str]:
             f"Add a group term with one level for each row: update(fit, '. ~ . + (1 | {row})', "
             f"fit.data.assign({row}=range(nobs(fit))))",
         )
-    outcome = quote_name(formula.outcome)
+    left = read(formula.text).children[0]
+    outcome = left.children[0] if left.is_chain("|") else left
     if lumps.kind == "persons" and (persons := model.rows.persons):
         name = quote_name(persons.column or "person")
         return (

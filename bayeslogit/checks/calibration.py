@@ -94,6 +94,13 @@ def by_rows(fit: Fit, bins: int, width: float, seed: int | None, privacy: Privac
     )
 
 
+def on_fitted_chances(fit: Fit) -> float:
+    """The p-value without leaving anybody out, which many terms alone can't make small."""
+    model, chance = fit.model, mean_chances(Request(fit, ndraws=min(len(fit.draws), 400)).on())
+    bins = _bins(chance, chance, model.response, model.heads, 10, Privacy(model, 1))[0]
+    return _judged(bins, 0.95, _FALSE_ALARMS, "", False).p_value
+
+
 def binned_errors(fit: Fit, width: float, seed: int | None, privacy: Privacy) -> Calibration:
     """`pp_check`'s ``"error_binned"``: the same comparison in finer bins, shown as errors."""
     bins = int(np.clip(np.sqrt(as_posterior(fit, "error_binned").model.response.people.sum()), 1, 30))

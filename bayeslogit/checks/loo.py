@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
-from bayeslogit.arguments import whole_number
+from bayeslogit.arguments import one_of, whole_number
 from bayeslogit.arrays import Floats, Ints
 from bayeslogit.checks.folds import has_repeats
 from bayeslogit.checks.held_out import HIGH_K, Units, blind, held_out, smoothed
@@ -36,6 +36,20 @@ class CrossValidation(Verdict):
     se: float
     effective_parameters: float
     pointwise: Floats
+    method: ClassVar[str]
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """How well each row was predicted."""
+        from bayeslogit.plots.curves import by_row
+
+        note = "Lower points were predicted worse when they were held out."
+        return by_row(
+            pd.Series(self.pointwise),
+            ax,
+            title="How well each row is predicted",
+            note=note,
+            ylabel="Log probability of the outcome",
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,6 +57,7 @@ class Loo(CrossValidation):
     """A result of `loo`. ``refitted`` are the positions of the rows that were left out exactly."""
 
     refitted: Ints
+    method = "loo"
 
     @property
     def elpd_loo(self) -> float:
@@ -87,6 +102,7 @@ class KFold(CrossValidation):
     """A result of `kfold`. ``shares`` is folds by rows: how much of each row each fold held out."""
 
     shares: Floats
+    method = "kfold"
 
     @property
     def elpd_kfold(self) -> float:
@@ -97,19 +113,6 @@ class KFold(CrossValidation):
     def folds(self) -> Ints:
         """The fold, from 1, that held out most of each row."""
         return self.shares.argmax(axis=0) + 1
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """How well each row was predicted."""
-        from bayeslogit.plots.curves import by_row
-
-        note = "Lower points were predicted worse by the folds that did not see them."
-        return by_row(
-            pd.Series(self.pointwise),
-            ax,
-            title="How well each row is predicted",
-            note=note,
-            ylabel="Log probability of the outcome",
-        )
 
 
 def total_and_error(pointwise: Floats, model: Model) -> tuple[float, float]:
@@ -155,7 +158,7 @@ def loo(fit: Fit, *, max_refits: int = 20, seed: int | None = None) -> Loo:
             f"That leaves {counted(len(high) - len(worst), 'row')} with a Pareto k above {HIGH_K}, so the "
             "estimate is too hopeful. Raise max_refits, or use kfold()."
         )
-    text, table, elpd, se, parameters, pointwise = _summary(fit, units, left_out, "loo", notes, unsettled)
+    text, table, elpd, se, parameters, pointwise = summary_of(fit, units, left_out, "loo", notes, unsettled)
     return Loo(
         text,
         table,
@@ -169,12 +172,14 @@ def loo(fit: Fit, *, max_refits: int = 20, seed: int | None = None) -> Loo:
     )
 
 
-def kfold(fit: Fit, K: int = 10, *, group: Any = None, seed: int | None = None) -> KFold:
+def kfold(
+    fit: Fit, K: int = 10, *, folds: str | None = None, group: Any = None, seed: int | None = None
+) -> KFold:
     """K-fold cross-validation, with ``K`` exact refits.
 
     With ``group``, a column or a Series, each group is held out whole, which tests prediction for new groups.
     Otherwise each person is, and a weighted row's people are dealt over the folds. To compare models, give
-    them one ``seed``.
+    them one ``seed``. ``folds="loo"`` makes each group a fold, as brms does for ``group`` alone.
 
     >>> bl.kfold(fit, K=5).elpd_kfold < -200
     True
@@ -187,6 +192,10 @@ def kfold(fit: Fit, K: int = 10, *, group: Any = None, seed: int | None = None) 
     codes = codes if group is None else split(fit.model, group, None, "group")[1]
     if codes.max() < 1:
         raise BayesLogitError("Cross-validation needs at least two rows or groups.")
+    if folds is not None and one_of("folds", folds, ("grouped", "loo")) == "loo":
+        K = whole_number("The number of folds", int(codes.max()) + 1, 2, 1000)
+    elif folds and group is None:
+        raise BayesLogitError("folds='grouped' needs group=.")
     count = min(whole_number("K", K, 2, 1000), int(codes.max()) + 1)
     shares = (np.arange(count)[:, None] == (rng.permutation(codes.max() + 1) % count)[codes]).astype(
         np.float32
@@ -205,7 +214,7 @@ def kfold(fit: Fit, K: int = 10, *, group: Any = None, seed: int | None = None) 
             bar.update()
     whole = " of whole groups" if group is not None else " of whole people" * (heads.persons is not None)
     notes = [f"It comes from {count} folds{whole}."]
-    text, table, elpd, se, parameters, pointwise = _summary(fit, units, left_out, "kfold", notes, unsettled)
+    text, table, elpd, se, parameters, pointwise = summary_of(fit, units, left_out, "kfold", notes, unsettled)
     return KFold(text, table, not unsettled, fit, elpd, se, parameters, pointwise, shares)
 
 
@@ -219,9 +228,10 @@ def _log_predictive(fit: Fit, units: Units, chosen: Ints) -> Floats:
     return prediction.stacked(block, len(chosen))
 
 
-def _summary(
+def summary_of(
     fit: Fit, units: Units, left_out: Floats, method: str, notes: list[str], unsettled: int
 ) -> tuple[Any, ...]:
+    """The text, the table, and the figures of a `CrossValidation`."""
     response = fit.model.response
     pointwise, optimism = np.zeros((2, len(response.weights)))
     pointwise[units.rows] = units.count * (left_out + response.log_arrangements[units.rows])
@@ -232,7 +242,7 @@ def _summary(
     )
     table = pd.DataFrame(
         [(elpd, se), parameters, (-2 * elpd, 2 * se)],
-        [f"elpd_{method}", f"p_{method}", f"{method}ic"],
+        [f"elpd_{method}", f"p_{method}", f"{method.removesuffix('ic')}ic"],
         ["Estimate", "SE"],
     )
     text = (

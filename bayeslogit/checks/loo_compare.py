@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from bayeslogit.arguments import as_list
+from bayeslogit.arguments import as_list, one_of
 from bayeslogit.arrays import number_rows
 from bayeslogit.checks.loo import CrossValidation, KFold, loo, total_and_error
+from bayeslogit.checks.waic import waic
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit, as_fit
 from bayeslogit.model.model import Model
@@ -51,10 +52,11 @@ class Comparison(Result):
         )
 
 
-def loo_compare(*models: object, **named: Fit | CrossValidation) -> Comparison:
-    """Compare fits, or results of `loo` or `kfold`, given in order, in a dict, or by name.
+def loo_compare(*models: object, criterion: str = "loo", **named: Fit | CrossValidation) -> Comparison:
+    """Compare fits, or results of `loo`, `waic` or `kfold`, given in order, in a dict, or by name.
 
-    A difference is clear if it is over 4 and over twice its standard error.
+    Fits get the ``criterion``, ``"loo"`` or ``"waic"``. A difference is clear
+    if it is over 4 and over twice its standard error.
 
     >>> with_sales = bl.update(fit, ". ~ . + scale(sales)", newdata=people)
     >>> bl.loo_compare(base=fit, sales=with_sales).best
@@ -76,12 +78,17 @@ def loo_compare(*models: object, **named: Fit | CrossValidation) -> Comparison:
             "K-fold results compare only with others on the same folds. Give each kfold() the same K, "
             "group and seed."
         )
-    results = [item if isinstance(item, CrossValidation) else loo(item) for _, item in given]
+    judge = waic if one_of("criterion", criterion, ("loo", "waic")) == "waic" else loo
+    results = [item if isinstance(item, CrossValidation) else judge(item) for _, item in given]
+    if len({result.method for result in results}) > 1:
+        raise BayesLogitError(
+            "Compare waic() only with waic(): pass results of one kind, or fits and criterion=."
+        )
     names = kept_apart(
         fit.formula if name is None else str(name) for (name, _), fit in zip(given, fits, strict=True)
     )
     order = np.argsort([-result.elpd for result in results], kind="stable")
-    best, method = results[order[0]], "kfold" if folded else "loo"
+    best, method = results[order[0]], results[0].method
     rows = [
         (
             *total_and_error(results[i].pointwise - best.pointwise, best.fit.model),
@@ -130,10 +137,7 @@ def _require_same_rows(one: Model, other: Model) -> None:
 
 def _terms(model: Model) -> dict[frozenset[str], str]:
     formula = model.formula
-    spelt = [
-        list(map(str, term))
-        for term in (*formula.terms, *((node,) for node in (*formula.special, *formula.offsets)))
-    ]
+    spelt = [list(map(str, term)) for term in (*formula.common_terms, *((node,) for node in formula.offsets))]
     spelt += [["an intercept"]] if formula.intercept else []
     for group in formula.groups:
         parts = [*(["1"] if group.intercept else []), *(":".join(map(str, term)) for term in group.terms)]

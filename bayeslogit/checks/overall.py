@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import gammaincc, xlogy
 
 from bayeslogit.checks.assumptions import ONE_THRESHOLD, about_lumps, assumption, subject_of
-from bayeslogit.checks.calibration import by_rows
+from bayeslogit.checks.calibration import by_rows, on_fitted_chances
 from bayeslogit.checks.held_out import HIGH_K, held_out
 from bayeslogit.checks.misfit import FALSE_ALARMS, Finding, misfit_of
 from bayeslogit.checks.patterns import MOST_PAIRS
@@ -85,6 +85,9 @@ def check(fit: Fit, *, seed: int | None = None) -> Check:
     bars = pp_check(fit, seed=seed)
     curve, misfit = by_rows(at_its_middle(fit), 10, 0.95, seed, Privacy(fit.model, 1)), misfit_of(fit)
     calibrated = min(curve.p_value / misfit.calibration_share, 1)
+    if calibrated < FALSE_ALARMS:
+        # A correct model with many terms predicts a little too boldly, and its intervals allow for that.
+        calibrated = max(calibrated, min(on_fitted_chances(at_its_middle(fit)) / misfit.calibration_share, 1))
     rows = [
         ("convergence", fit.diagnostics.ok, np.nan, str(fit.diagnostics)),
         ("bars", bars.ok, np.nan, str(bars)),

@@ -10,18 +10,18 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.arguments import as_list, one_of, proportion
-from bayeslogit.arrays import Floats, Ints
+from bayeslogit.arrays import Floats, Ints, weighted_quantiles
 from bayeslogit.checks.calibration import Calibration, binned_errors
 from bayeslogit.errors import BayesLogitError, listed
 from bayeslogit.estimands.splitting import names_in, split
 from bayeslogit.fitting.fit import Fit, once_per_fit, with_merged_rows
 from bayeslogit.fitting.pooling import first_version
 from bayeslogit.model.privacy import MIN_N, Privacy
-from bayeslogit.phrases.labels import category_labels, level_label
+from bayeslogit.phrases.labels import category_labels, level_label, variable_label
 from bayeslogit.predictions.posterior import simulated, whole_array
 from bayeslogit.predictions.prediction import Request
 from bayeslogit.results import Verdict
-from bayeslogit.words import amount, capitalised, joined, level_name
+from bayeslogit.words import amount, amount_within, capitalised, joined, kept_apart, level_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,6 +35,8 @@ _STATISTICS: dict[str, Callable[[Any], Any]] = {
     "zeros": lambda y: np.mean(y == 0),
 }
 _MOST_SIMULATED = 20_000_000
+_ALONG = ("intervals", "ribbon", "error_scatter_avg_vs_x")
+_MOST_BANDS = 10
 _MOST_BARS = 12
 _MOST_FOR_BARS = 400_000_000
 _SUMMARY = ["observed", "predicted", ".lower", ".upper"]
@@ -94,6 +96,7 @@ def pp_check(
     labels: Sequence[str] | None = None,
     *,
     stat: str | Callable[[Any], float] = "mean",
+    x: Any = None,
     min_n: int = MIN_N,
     seed: int | None = None,
 ) -> PredictiveCheck | Calibration:
@@ -114,6 +117,8 @@ def pp_check(
     stat
         ``"mean"`` (the rate), ``"sd"``, ``"median"``, ``"min"``, ``"max"``, ``"zeros"`` or a function of
         the rows' outcomes.
+    x
+        A number, given as ``group`` is. Whatever the ``type``, this compares rates in bands of it.
     min_n
         Groups of fewer people are withheld.
 
@@ -124,6 +129,12 @@ def pp_check(
     """
     request, prob = Request(fit, ndraws=ndraws, seed=seed), proportion("prob", prob)
     privacy = Privacy(fit.model, min_n)
+    if x is not None:
+        if group is not None or type not in (*_TYPES, *_ALONG):
+            raise BayesLogitError(
+                f"x= goes without group=, and with a type such as {listed(['error_binned', *_ALONG])}."
+            )
+        type, group = "stat_grouped", _bands(fit, x, privacy)
     if one_of("type", type, _TYPES).endswith("grouped") != (group is not None):
         raise BayesLogitError("group= goes with type='bars_grouped' or 'stat_grouped', and those need it.")
     if type == "error_binned":
@@ -194,6 +205,26 @@ def pp_check(
     ok, text = _verdict(judged, replicates, prob, what)
     text = f"{text} {privacy.note(int((~shown).sum()))}".strip()
     return PredictiveCheck(text, table, ok, type, prob, quantity, replicates)
+
+
+def _bands(fit: Fit, x: Any, privacy: Privacy) -> Any:
+    """A column for ``group``, with about as many people in each band, which is named after its mean."""
+    model = fit.model
+    values, codes = split(model, x, None, "x")
+    if values.shape[1] > 1 or len(values) <= _MOST_BANDS or values.dtypes.iloc[0].kind not in "iuf":
+        return x
+    numbers, people = values.iloc[:, 0].to_numpy(float)[codes], model.people
+    count = int(np.clip(model.heads.total // (4 * privacy.min_n), 1, _MOST_BANDS))
+    edges = np.unique(weighted_quantiles(numbers, people, np.arange(1, count) / count))
+    bands = pd.factorize(np.searchsorted(edges, numbers), sort=True)[0]
+    means = np.bincount(bands, numbers * people) / np.maximum(np.bincount(bands, people), 1e-300)
+    name = f"{variable_label(model, x)} " if isinstance(x, str) else ""
+    labels = kept_apart(
+        capitalised(f"{name}around {amount_within(mean, 2 * np.ptp(means) / count)}") for mean in means
+    )
+    given = np.full(len(model.rows.kept), -1)
+    given[model.rows.kept] = bands
+    return pd.Series(pd.Categorical.from_codes(given, pd.Index(labels)))
 
 
 def _labels(table: pd.DataFrame) -> pd.Series:

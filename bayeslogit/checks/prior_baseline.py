@@ -33,6 +33,7 @@ class PriorBaseline(Verdict):
     """
 
     draws: Floats
+    _in_percent = ("Q2.5", "Q25", "Q50", "Q75", "Q97.5", "below_5", "above_95")
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """The rates that each prior allows."""

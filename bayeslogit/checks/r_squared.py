@@ -7,13 +7,20 @@ import pandas as pd
 
 from bayeslogit.arrays import Floats
 from bayeslogit.errors import warn
+from bayeslogit.fitting.estimates import Estimates
 from bayeslogit.fitting.fit import Fit, as_fit
-from bayeslogit.fitting.printout import estimate_table
 from bayeslogit.predictions.prediction import Options, Request
 
 
 def bayes_R2(
-    fit: Fit, newdata: Any = None, *, summary: bool = True, width: float = 0.95, **options: Unpack[Options]
+    fit: Fit,
+    newdata: Any = None,
+    *,
+    summary: bool = True,
+    width: float = 0.95,
+    probs: Any = None,
+    robust: bool = False,
+    **options: Unpack[Options],
 ) -> pd.DataFrame | Floats:
     """For each draw, var(p) / (var(p) + var(y - p)), as in brms. ``summary=False`` gives the draws.
 
@@ -41,4 +48,4 @@ def bayes_R2(
     mean, covariance, square = sum((part for _, part in prediction.stream(moments)), np.zeros((3, 1)))
     explained = np.maximum(square - mean**2, 0)
     draws = explained / np.maximum(2 * explained + share @ observed**2 - 2 * covariance, 1e-300)
-    return estimate_table(draws[None], ["R2"], width) if summary else draws
+    return Estimates.of(width, probs, robust).table(draws[None], ["R2"]) if summary else draws

@@ -10,10 +10,11 @@ import numpy as np
 from bayeslogit.arrays import weighted_quantiles, weighted_sd
 from bayeslogit.checks.misfit import Finding
 from bayeslogit.fitting.fit import Fit
-from bayeslogit.formula.calls import smooth_settings
+from bayeslogit.formula.calls import BASES, smooth_settings
 from bayeslogit.formula.expressions import evaluate
 from bayeslogit.formula.formula import spell
-from bayeslogit.formula.syntax import COMPARISONS, Node, parse
+from bayeslogit.formula.spellings import read
+from bayeslogit.formula.syntax import COMPARISONS, Node
 from bayeslogit.formula.terms import Term, expand, is_group_term
 from bayeslogit.model.model import Model
 from bayeslogit.model.parts.smooth import DEFAULT_K
@@ -40,12 +41,12 @@ class Draft:
     @classmethod
     def of(cls, fit: Fit) -> Draft:
         """The formula as it stands."""
-        return cls(fit, expand(parse(fit.formula).children[1]).terms)
+        return cls(fit, expand(read(fit.formula).children[1]).terms)
 
     @property
     def text(self) -> str:
         """The whole formula."""
-        left, right = parse(self.fit.formula).children
+        left, right = read(self.fit.formula).children
         return f"{left} ~ {spell(replace(expand(right), terms=self.terms))}"
 
     def added_since(self, earlier: Draft) -> list[str]:
@@ -67,7 +68,7 @@ class Draft:
             return self._curved(name)
         if finding.kind == "heap":
             lowest = np.format_float_positional(self.fit.model.data[name].min(), trim="-")
-            return self._plus((parse(f"I({quote_name(name)} > {lowest})"),))
+            return self._plus((read(f"I({quote_name(name)} > {lowest})"),))
         if finding.kind == "levels":
             return self.with_own_term(name)[0]
         if finding.kind in ("pair", "slope"):
@@ -78,7 +79,7 @@ class Draft:
             return self._varying(name, ":".join(map(quote_name, others)))
         if finding.kind == "mix":
             return self._plus(
-                (parse(f"group_mean({quote_name(name)}, {group_column(self.fit.model, others)})"),)
+                (read(f"group_mean({quote_name(name)}, {group_column(self.fit.model, others)})"),)
             )
         return self
 
@@ -100,8 +101,11 @@ class Draft:
         atoms = self._atoms(name)
         if model.levels_of(name) or as_factor:
             plain = model.levels_of(name) and not model.was_a_number(name)
-            wanted = [parse(x), parse(f"factor({x})")][:: 1 if plain else -1]
+            wanted = [read(x), read(f"factor({x})")][:: 1 if plain else -1]
             own = next((atom for atom in atoms if atom in wanted[: 2 if model.levels_of(name) else 1]), None)
+            own = own or next(
+                (a for a in atoms if a.is_call("factor") and a.children[0].kind == "name"), None
+            )
             if own is None and model.levels_of(name) and len(model.data[name].cat.categories) == 2 and atoms:
                 own = atoms[0] if not atoms[0].is_call("mo") else None
             return (self._plus((own,)), [own]) if own else (self._swapped(atoms, wanted[0]), wanted[:1])
@@ -109,7 +113,7 @@ class Draft:
             return self, [atom for atom in atoms if not _is_jump(atom)][:1] or [
                 self._centred(smooths[0].children[0])
             ]
-        draft, atoms = self, [atom for atom in atoms if (atom,) in self.terms] or atoms[:1] or [parse(x)]
+        draft, atoms = self, [atom for atom in atoms if (atom,) in self.terms] or atoms[:1] or [read(x)]
         if crossed and len(atoms) == 1 and (centred := self._centred(atoms[0])) != atoms[0]:
             draft, atoms = self._swapped(atoms, centred), [centred]
         return draft._plus(*((atom,) for atom in atoms)), atoms
@@ -140,14 +144,14 @@ class Draft:
         effect = f"factor({x})" if model.was_a_number(name) else x if model.levels_of(name) else f"scale({x})"
         for atom, *_ in self.terms:
             if is_group_term(atom) and str((bar := atom.children[0]).children[1]) == group:
-                wider = parse(f"({bar.children[0]} + {effect} {bar.operators[0]} {group})")
+                wider = read(f"({bar.children[0]} + {effect} {bar.operators[0]} {group})")
                 return self._swapped([atom], wider)
-        return self._plus((parse(f"(0 + {effect} || {group})"),))
+        return self._plus((read(f"(0 + {effect} || {group})"),))
 
     def _centred(self, node: Node) -> Node:
         """A stated prior on the other term of an interaction holds where this is zero, so centre it."""
         model = self.fit.model
-        plain = not node.is_call("bs", "poly", "factor", "mo", "group_mean")
+        plain = not node.is_call(*BASES, "factor", "cut", "ifelse", "mo", "group_mean")
         if not (
             plain and any(item.source == "user" and item.target.class_ == "b" for item in self.fit.priors)
         ):
@@ -158,7 +162,7 @@ class Draft:
         if abs(mean) < sd / 2:
             return node
         centre = np.format_float_positional(round(abs(mean), 1 - int(np.floor(np.log10(sd)))), trim="-")
-        return parse(f"I({node} {'-' if mean > 0 else '+'} {centre})")
+        return read(f"I({node} {'-' if mean > 0 else '+'} {centre})")
 
     def _curved(self, name: str) -> Draft:
         """With a smooth in place of the column's terms, or with its smooths rescaled or widened."""
@@ -181,9 +185,7 @@ class Draft:
         common = [atom for atom in draft._smooths(name) if smooth_settings(atom)[1] is None]
         x = common[0].children[0] if common else self._input(name)
         if self.fit.model.data[factor].nunique() > _MOST_CURVES:
-            return (draft if draft._smooths(name) else draft._curved(name))._plus(
-                (parse(f"poly({x}, 2)"), by)
-            )
+            return (draft if draft._smooths(name) else draft._curved(name))._plus((read(f"poly({x}, 2)"), by))
         own = [(atom, by) for atom in draft._atoms(name) if not atom.is_call("factor")]
         k = max((smooth_settings(atom)[0] or DEFAULT_K for atom in common), default=DEFAULT_K)
         gone = [*draft._lone_terms(name), *own, *((atom,) for atom in common)]
@@ -205,7 +207,7 @@ class Draft:
 
     def _smooth(self, name: str, x: Node, k: int, by: Node | None = None) -> Node:
         k = min(k, _MOST_K, self._distinct(name))
-        return parse(f"s({x}{f', by = {by}' if by else ''}{f', k = {k}' if k != DEFAULT_K else ''})")
+        return read(f"s({x}{f', by = {by}' if by else ''}{f', k = {k}' if k != DEFAULT_K else ''})")
 
     def _input(self, name: str) -> Node:
         """The column, or its logarithm if most people would be crowded at one end of a curve."""
@@ -214,17 +216,19 @@ class Draft:
         low, middle, high = weighted_quantiles(values, model.people, [0.005, 0.5, 0.995])
         crowded = high - middle > _SKEWED * (middle - low) or values.max() - middle > _SKEWED * (high - low)
         if self._distinct(name) <= DEFAULT_K or values.min() < 0 or not crowded:
-            return parse(x)
+            return read(x)
         # The shift is small beside the values, and lets new data hold a zero.
         shift = 10 ** np.floor(np.log10(np.quantile(values[values > 0], 0.02)))
-        return parse(
+        return read(
             f"log1p({x})" if shift == 1 else f"log({x} + {np.format_float_positional(shift, 12, trim='-')})"
         )
 
 
 def _is_jump(atom: Node) -> bool:
     """Whether it is such as ``I(x > 2)``, which a curve can't stand in for."""
-    return atom.is_call("factor") or (atom.is_call("I") and atom.children[0].is_chain(*COMPARISONS, "&", "|"))
+    return atom.is_call("factor", "cut", "ifelse") or any(
+        part.is_chain(*COMPARISONS, "%in%") for part in atom.walk()
+    )
 
 
 def group_column(model: Model, factors: Sequence[str]) -> str:

@@ -11,6 +11,8 @@ import pandas as pd
 
 from bayeslogit.arguments import as_list, finite_number, proportion
 from bayeslogit.arrays import Floats, mean_and_interval
+from bayeslogit.documents.blocks import Table
+from bayeslogit.documents.tables import table_of
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.estimands.gaps import find_gap
 from bayeslogit.fitting.fit import Fit, as_posterior
@@ -21,7 +23,7 @@ from bayeslogit.phrases.settings import sides_of, strata_of
 from bayeslogit.predictions.prediction import Request
 from bayeslogit.priors.matching import Assignment, carried_over
 from bayeslogit.priors.stated import as_priors
-from bayeslogit.results import Verdict
+from bayeslogit.results import INTERVAL, Verdict
 from bayeslogit.words import joined
 
 if TYPE_CHECKING:
@@ -36,6 +38,9 @@ class Sensitivity(Verdict):
     """
 
     is_gap: bool
+
+    def _shown(self, data: pd.DataFrame) -> Table:
+        return table_of(data, (), INTERVAL * self.is_gap)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Each quantity under each prior."""

@@ -11,6 +11,7 @@ from pandas.api.types import is_bool_dtype, is_integer_dtype, is_numeric_dtype
 from bayeslogit import limits
 from bayeslogit.arrays import Floats
 from bayeslogit.data import guesses
+from bayeslogit.data.dressed_numbers import numbers_in
 from bayeslogit.data.levels import (
     STATED,
     Level,
@@ -56,9 +57,10 @@ def as_numbers(column: pd.Series) -> pd.Series:
     codes, values = used_values(column)
     if guesses.are_dates(values):
         raise _holds_dates(column)
-    numbers = [number_in(value) for value in values]
-    if strays := [value for value, number in zip(values, numbers, strict=True) if number is None]:
-        raise BayesLogitError(_not_numbers(column.name, strays))
+    if (numbers := numbers_in(values)) is None:
+        raise BayesLogitError(
+            _not_numbers(column.name, [value for value in values if number_in(value) is None])
+        )
     return pd.Series(np.array([*numbers, np.nan])[codes], index=column.index, name=column.name)
 
 
@@ -67,11 +69,13 @@ def numbers_or_missing(column: pd.Series) -> pd.Series:
     if _is_number_dtype(column):
         return _native_numbers(column).astype(float)
     codes, values = distinct(column)
-    return pd.Series(np.array([*map(number_in, values), None], dtype=float)[codes])
+    return pd.Series(np.array([*(numbers_in(values) or map(number_in, values)), None], dtype=float)[codes])
 
 
 def _not_numbers(name: Any, strays: list[Any]) -> str:
     texts = [label_of(value) for value in strays]
+    # Beside dressed numbers, it is the words that are in the way.
+    texts = [text for text in texts if not guesses.is_dressed_number(text)] or texts
     if any(map(guesses.is_dressed_number, texts)):
         fix = (
             "Separators and signs can be read more than one way, so remove them first: "

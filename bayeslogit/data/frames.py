@@ -1,8 +1,9 @@
 """Taking columns from the user's frame, and the helpers that make columns and grids."""
 
+import itertools
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -93,8 +94,24 @@ def take_column(frame: pd.DataFrame, name: str, argument: str = "data") -> pd.Se
         hint = did_you_mean(name, frame.columns) or f" Its columns are {listed(frame.columns, 12)}."
         if name in frame.index.names:
             hint = " It is in the index: call reset_index() first."
-        raise BayesLogitError(f"{argument} has no column called {name!r}.{hint}")
+        raise BayesLogitError(f"{argument} has no column called {name!r}.{_misread(frame, name) or hint}")
     return without_blanks(frame.iloc[:, found[0]].reset_index(drop=True).rename(name))
+
+
+def _misread(frame: pd.DataFrame, name: str) -> str:
+    """How a file was read wrongly, if that is why a column is missing."""
+    headers = [str(header) for header in frame.columns]
+    for header, mark in itertools.product(headers[:3], ";\t|,"):
+        if name in [plain_value(part.strip('"')) for part in header.split(mark)]:
+            return (
+                f" Its columns ran together, as {header[:60]!r}: the file's separator is {mark!r}. Read it "
+                f"with pd.read_csv(..., sep={mark!r})."
+            )
+    if any(re.match(r"Unnamed: \d|__UNNAMED__|_duplicated_", header) for header in headers):
+        for place, cells in enumerate(frame.head(30).itertuples(index=False), 1):
+            if name in map(plain_value, cells):
+                return f" Its header row is further down, under a title. Read the file with header={place}."
+    return ""
 
 
 def are_empty(rows: pd.DataFrame) -> Bools:
@@ -166,4 +183,4 @@ def _choices(values: Any, name: str) -> Any:
         return values[: limits.GRID_ROWS + 1]
     if hasattr(values, "dtype") and np.ndim(values):
         return as_series(values, name)
-    return as_list(islice(values, limits.GRID_ROWS + 1) if isinstance(values, Iterator) else values)
+    return as_list(itertools.islice(values, limits.GRID_ROWS + 1) if isinstance(values, Iterator) else values)

@@ -13,18 +13,20 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit.arrays import Floats, Ints
+from bayeslogit.data.dressed_numbers import CURRENCY, numbers_in
 from bayeslogit.data.levels import STATED, Level, key_of, label_of, number_in, used_values
 
 # More distinct whole numbers than this are a measurement, not a set of codes.
 _FEW_LEVELS = 20
-_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF)"
-_DRESSED_NUMBER = re.compile(rf"\(?[-+−]?{_CURRENCY}? ?[-+−]?[\d.,][\d.,' ]*(?:%|[kK]|{_CURRENCY})?\)?")
-_NUMBER_WITH_UNIT = re.compile(rf"(?:[A-Z]{{3}} |{_CURRENCY})?[-+]?\d[\d.,'’: ]*(?:/?[^\W\d]{{1,8}}\.?)?")
+_MONTH = r"(?i:jan|f[eé][bv]|m[aä]r|a[pbv]r|ma[iy]|ju[nli]|a[uo][gû]|sep|o[ck]t|nov|d[eéi][cz])[^\W\d]{0,6}"
+_DRESSED_NUMBER = re.compile(rf"\(?[-+−]?{CURRENCY}? ?[-+−]?[\d.,][\d.,' ]*(?:%|[kK]|{CURRENCY})?\)?")
+_NUMBER_WITH_UNIT = re.compile(rf"(?:[A-Z]{{3}} |{CURRENCY})?[-+]?\d[\d.,'’: ]*(?:/?[^\W\d]{{1,8}}\.?)?")
 _DATE = re.compile(
-    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}|\d\d?[- ][^\W\d]{3,9}[- ]\d{2,4}"
+    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}"
+    rf"|\d\d?[- ]{_MONTH}[- ]\d{{2,4}}"
     r"|(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])"
     r"|\d{0,2}(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[- ]?\d{2,4}"
-    r"|[^\W\d]{3,9}\.? \d\d?,? \d{4})(?:[ T].*)?"
+    rf"|{_MONTH}\.? \d\d?,? \d{{4}})(?:[ T].*)?"
 )
 _NO_VALUE = re.compile(r"n/?a|n\.a\.|nan|null|none|nil|missing|unknown|tbd|#.*|[-–—.?]+", re.IGNORECASE)
 _GENERATED_ID = re.compile(r"(?=.*\d)[A-Za-z0-9]{12,}")
@@ -136,6 +138,8 @@ def kind_of_text(column: pd.Series) -> TextKind:
         padded = any(re.match(r"0[0-9]", label_of(value)) for value in values)
         unclear = padded or (codes and any(isinstance(value, str) for value in values))
         return "codes or numbers" if unclear else "numbers"
+    if numbers_in(values):
+        return "numbers"
     many = len(values) > _FEW_LEVELS
     words = [
         t for t in texts if not (_DRESSED_NUMBER.fullmatch(t) or (many and _NUMBER_WITH_UNIT.fullmatch(t)))

@@ -67,7 +67,7 @@ class Table:
             for place, heading in enumerate(self.headings)
         ]
         spare = [
-            0 if right else max(width - 16, 0) for width, right in zip(wanted, self.numeric, strict=True)
+            0 if right else max(width - 22, 0) for width, right in zip(wanted, self.numeric, strict=True)
         ]
         share = min(max(sum(wanted) - room, 0) / max(sum(spare), 1), 1)
         return [width - share * own for width, own in zip(wanted, spare, strict=True)]

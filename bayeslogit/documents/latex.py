@@ -8,6 +8,7 @@ _ESCAPES = str.maketrans(
     # A row that starts with [ or * would be read as an argument of the line break before it.
     | {sign: f"{{{sign}}}" for sign in "[]*-"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
+    | {"_": r"\_\allowbreak{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "≥": r"$\geq$", "≤": r"$\leq$", "−": "$-$"}
 )
 _LINE = 88  # characters of small type

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from bayeslogit.documents.blocks import Cell, Numeral, Row, Table, text_of
-from bayeslogit.words import capitalised, decimals_for, readable
+from bayeslogit.words import amount, capitalised, decimals_for, readable, share
 
 type Unit = Literal["percent", "points"]
 
@@ -30,15 +30,22 @@ def table_of(frame: pd.DataFrame, in_percent: Collection[str], in_points: Collec
     """Blank columns are left out, and a table that is much wider than long is turned on its side."""
     headings, columns = [], []
     for name, column in frame.items():
-        is_chance = name in in_percent or _HEADINGS.get(str(name), "").startswith("Chance")
-        unit: Unit | None = "percent" if is_chance else "points" if name in in_points else None
-        if any(cells := _cells(column, unit)):
+        unit: Unit | None = "percent" if name in in_percent else "points" if name in in_points else None
+        if _HEADINGS.get(str(name), "").startswith("Chance"):
+            cells: list[Cell] = ["" if math.isnan(chance) else _chance(chance) for chance in column]
+        else:
+            cells = _cells(column, unit)
+        if any(cells):
             headings.append(_heading(str(name)) + ", in points" * (unit == "points"))
             columns.append(cells)
     if len(columns) > _MOST_COLUMNS and len(frame) < _MOST_COLUMNS:
         lines = [[heading, *cells] for heading, cells in zip(headings, columns, strict=True)]
         return Table(list(map(text_of, lines[0])), list(map(Row, lines[1:])))
     return Table(headings, list(map(Row, zip(*columns, strict=True))))
+
+
+def _chance(chance: float) -> Numeral:
+    return Numeral(text := share(chance), chance if text[0].isdigit() else None)
 
 
 def _heading(name: str) -> str:
@@ -57,6 +64,8 @@ def _cells(column: pd.Series, unit: Unit | None) -> list[Cell]:
         pattern = f".{max(decimals_for(min(largest, 0.5)), 1)}%"
     elif all(size.is_integer() for size in sizes):
         pattern += ".0f"
+    elif unit is None and min(sizes) < largest / 100:
+        return ["" if math.isnan(value) else Numeral(_word(value), value) for value in values]
     else:
         pattern += f".{min(max(2 - math.floor(math.log10(largest)) - (unit == 'points'), 1), 8)}f"
     return ["" if math.isnan(value) else Numeral(format(value, f"z{pattern}"), value) for value in values]
@@ -65,7 +74,9 @@ def _cells(column: pd.Series, unit: Unit | None) -> list[Cell]:
 def _word(value: Any) -> str:
     if pd.isna(value):
         return ""
-    return ("yes" if value else "no") if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return amount(value) if isinstance(value, float) and math.isfinite(value) else str(value)
 
 
 def as_text(table: Table) -> str:

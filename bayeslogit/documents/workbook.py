@@ -46,6 +46,11 @@ def _fill(book: Any, table: Table, title: str, notes: list[str]) -> None:
     for place, heading in enumerate(table.headings):
         across(top, place, 1, heading, bold=True, align=sides[place], bottom=1)
     for number, row in enumerate(table.rows, top + 1):
+        lines = max(
+            math.ceil(len(text_of(cell)) / (width - 3)) for cell, width in zip(row.cells, widths, strict=True)
+        )
+        if lines > 1:
+            sheet.set_row(number, 15.5 * (lines + (lines > 2)))
         for place, cell in enumerate(row.cells):
             if isinstance(cell, Numeral) and cell.value is not None and math.isfinite(cell.value):
                 sheet.write_number(

@@ -34,7 +34,7 @@ def refuse_derived(model: Model, chosen: Collection[str], varying: Collection[st
     """Raise if a ``chosen`` variable is tied to one that is not, or a ``varying`` one to one that is held."""
     if ties := list(_ties(model, chosen, varying)):
         formula, held = model.formula, {tie.held for tie in ties}
-        terms = [*formula.terms, *((node,) for node in formula.special)]
+        terms = formula.common_terms
         by = {node: smooth_settings(node)[1] for node in formula.special if node.is_call("s")}
         gone = [
             ":".join(map(str, term))

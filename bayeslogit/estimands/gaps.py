@@ -52,6 +52,17 @@ class Gap:
         """The first minus the second: strata by draws."""
         return self.chances[:, 0] - self.chances[:, 1]
 
+    @property
+    def sizes(self) -> Floats:
+        """The people in each stratum's subgroup."""
+        return self.population.sizes.repeat(len(self.population.scenarios) // 2)[self.shown]
+
+    @property
+    def together(self) -> Floats | None:
+        """The two chances over all the subgroups shown, unless some strata are settings of ``at``."""
+        is_split = len(self.population.scenarios) == 2
+        return np.average(self.chances, axis=0, weights=self.sizes) if is_split else None
+
     def under(self, fit: Fit) -> "Gap":
         """The same question, put to another fit."""
         return replace(self, population=self.population.under(fit))

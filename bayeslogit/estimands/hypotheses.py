@@ -13,7 +13,7 @@ from bayeslogit.formula.operations import OPERATORS, POINTWISE
 from bayeslogit.formula.syntax import Node, parse, require_text
 from bayeslogit.words import NAME_CHARACTER
 
-_FUNCTIONS = POINTWISE | {"plogis": expit, "inv_logit": expit, "qlogis": logit, "logit": logit}
+_FUNCTIONS = POINTWISE | {"log": np.log, "inv_logit": expit, "inv_logit_scaled": expit, "logit": logit}
 _SIDES = {">": 1, ">=": 1, "<": -1, "<=": -1, "=": 0, "==": 0}
 
 
@@ -56,7 +56,7 @@ def _value(node: Node, known: dict[str, Floats]) -> Any:
             )
         return known[node.value].astype(float)
     parts = [_value(child, known) for child in node.children]
-    if node.kind in ("brackets", "sign"):
+    if node.kind in ("brackets", "sign") and node.value != "!":
         return -parts[0] if node.value == "-" else parts[0]
     if node.is_call(*_FUNCTIONS) and len(parts) == 1:
         return _FUNCTIONS[node.value](parts[0])

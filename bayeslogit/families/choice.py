@@ -20,7 +20,7 @@ OUTCOMES: dict[str, type[Outcome]] = {
 def as_family(family: object) -> Family:
     """Whatever was passed as ``family=``. As in R, the bare function or its name will do."""
     for name, maker in FAMILIES.items():
-        if family is maker or (isinstance(family, str) and family == name):
+        if getattr(family, "__wrapped__", family) is maker or (isinstance(family, str) and family == name):
             return maker()
     if not isinstance(family, Family):
         raise BayesLogitError(

@@ -50,10 +50,14 @@ class Response:
         """The successes that each row stands for."""
         return self.successes * self.weights
 
-    @property
+    @cached_property
     def log_arrangements(self) -> Floats:
         """The log of the multinomial coefficient, which is zero for one trial."""
         return gammaln(self.trials + 1) - gammaln(self.counts + 1).sum(axis=1)
+
+    def log_likelihood(self, rows: slice | Ints, cost: Floats) -> Floats:
+        """Rows by draws, from the ``cost`` of those rows, times their weights."""
+        return (self.log_arrangements[rows, None] - cost) * self.weights[rows, None]
 
     def reweighted(self, factors: Floats | float) -> "Response":
         """The same rows, each counting for a multiple of what it did."""
@@ -70,6 +74,11 @@ class Outcome(ABC):
     @abstractmethod
     def categories(self) -> list[str]:
         """Each category as a bar is labelled, from the lowest up."""
+
+    def as_numbers(self, upper: Floats, trials: Floats) -> Floats:
+        """Rows by draws, from the people in each category but the lowest."""
+        lowest, *others = self.numbers
+        return lowest * trials[:, None] + np.einsum("c,crd->rd", np.array(others) - lowest, upper)
 
     @property
     def numbers(self) -> Floats:

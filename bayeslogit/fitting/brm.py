@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
@@ -13,9 +13,8 @@ from bayeslogit.families.family import Family
 from bayeslogit.families.yes_no import YesNo
 from bayeslogit.fitting.fit import Fit, as_fit
 from bayeslogit.fitting.pooling import pooled_sample, with_imputations
-from bayeslogit.fitting.settings import Settings, check_settings
+from bayeslogit.fitting.settings import ForStan, Settings, check_settings
 from bayeslogit.fitting.storage import reusable, save
-from bayeslogit.inference.bambi_bridge import build_bridge
 from bayeslogit.model.building import build_model
 from bayeslogit.model.earlier import checksum, priors_of
 from bayeslogit.model.model import Model
@@ -34,16 +33,18 @@ def brm(
     chains: int = 4,
     iter: int = 2000,
     warmup: int | None = None,
+    thin: int = 1,
     seed: int | None = None,
     success: Any = None,
     person: Any = None,
     missing: str = "drop",
     imputations: int = 20,
-    sample_prior: str = "no",
+    sample_prior: str | bool = "no",
     engine: str = "auto",
     cores: int | None = None,
     refresh: int | None = None,
     file: str | os.PathLike[str] | None = None,
+    **for_stan: Unpack[ForStan],
 ) -> Fit:
     """Fit a Bayesian regression for a yes/no or ordered outcome.
 
@@ -56,10 +57,11 @@ def brm(
     family
         `bernoulli`, `binomial` or `cumulative`, with a link.
     prior
-        One `prior` or a list, which may hold a `prior_from_fit`. `get_prior` shows the defaults.
-    chains, iter, warmup
-        The fit keeps ``chains * (iter - warmup)`` draws; ``warmup`` defaults to ``iter // 2``. The default
-        engine spends only the warm-up that it needs.
+        One `prior`, a list that may hold a `prior_from_fit`, or bambi's dict.
+        `get_prior` shows the defaults.
+    chains, iter, warmup, thin
+        The fit keeps ``chains * (iter - warmup) / thin`` draws; ``warmup`` defaults to ``iter // 2``. The
+        default engine spends only the warm-up that it needs.
     seed
         One seed gives the same draws, whatever ``cores`` is.
     success
@@ -71,7 +73,8 @@ def brm(
         ``"drop"`` drops incomplete rows, with a warning. ``"impute"`` imputes missing predictors that many
         times and pools the draws. Rows without an outcome or a group are still dropped.
     sample_prior
-        ``"only"`` ignores the outcome and draws from the priors.
+        ``"only"`` ignores the outcome and draws from the priors. `prior_draws` works with or without
+        ``"yes"``.
     engine
         ``"auto"`` picks the cheapest exact sampler that passes its checks, ``"nuts"`` forces nutpie's
         NUTS, and ``"pymc"`` gives the model to bambi.
@@ -81,6 +84,9 @@ def brm(
         ``0`` hides the progress bar.
     file
         Reuse the fit saved here if formula, data, priors and settings all match; otherwise fit and save.
+    for_stan
+        ``control``, ``backend``, ``init``, ``threads``, ``silent`` and ``save_pars`` are accepted, and have
+        no effect.
 
     Examples
     --------
@@ -88,7 +94,9 @@ def brm(
     >>> bl.nobs(fit)
     350
     """
-    settings = check_settings(chains, iter, warmup, seed, sample_prior, engine, missing, imputations)
+    settings = check_settings(
+        chains, iter, warmup, seed, sample_prior, engine, missing, imputations, thin, **for_stan
+    )
     if not settings.imputes and imputations != 20:
         raise BayesLogitError("imputations= goes with missing='impute'. Add that, or leave it out.")
     if isinstance(data, list | tuple) and data and hasattr(data[0], "columns"):
@@ -181,17 +189,3 @@ def prior_summary(fit: Fit) -> pd.DataFrame:
     'student_t(3, 0, 2.5)'
     """
     return prior_table(as_fit(fit).priors)
-
-
-def to_bambi(fit: Fit) -> Any:
-    """The unfitted ``bambi.Model`` that ``engine="pymc"`` samples.
-
-    Its data are the fit's design columns, so its coefficients mean what ours do, with two exceptions. Under
-    default priors a number in an interaction or a power is centred, and with ``trials()`` every column is.
-
-    >>> bl.to_bambi(fit).family.name
-    'bernoulli'
-    """
-    if as_fit(fit).model.rows.imputed:
-        raise BayesLogitError("A bambi model has one data set, and this fit pools several imputed ones.")
-    return build_bridge(fit.basis.model, fit.priors).model

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -40,6 +41,15 @@ def run_engine(
     kept: Floats | float = 1,
 ) -> Sample:
     """Draws and their verdict. ``kept`` is the share of each row to fit, for cross-validation."""
+    if settings.thin > 1:
+        every = replace(settings.keeping(settings.draws), thin=1)
+        draws, diverging, verdict = run_engine(model, priors, every, cores, shown, kept)
+        chosen = np.arange(0, len(draws), settings.thin)
+        # A divergence counts even if its own draw is thinned away.
+        diverging = diverging.reshape(-1, settings.thin).any(axis=1)
+        return assess(
+            model.design, draws.take(chosen), diverging, settings.chains, verdict.sampler, verdict.doubt
+        )
     total, rng = settings.chains * settings.draws, np.random.default_rng(settings.seed)
     require_room_for(model, priors, settings)
     if settings.prior_only:

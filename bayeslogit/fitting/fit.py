@@ -11,18 +11,20 @@ from typing import Any, Concatenate
 import numpy as np
 import pandas as pd
 
-from bayeslogit.arguments import whole_number
+from bayeslogit.arguments import as_list, matching, whole_number
 from bayeslogit.arrays import Bools, Floats, Ints
-from bayeslogit.errors import BayesLogitError
+from bayeslogit.errors import BayesLogitError, did_you_mean
 from bayeslogit.families.family import Family
 from bayeslogit.families.ordered import Event
 from bayeslogit.fitting.inference_data import build_tree
+from bayeslogit.fitting.lazy_groups import with_lazy_groups
 from bayeslogit.fitting.printout import Summary, summarise
 from bayeslogit.fitting.settings import Settings
 from bayeslogit.inference.diagnostics import Diagnostics
+from bayeslogit.inference.prior_draws import draw_from_priors
 from bayeslogit.model.events import yes_no_draws, yes_no_model
 from bayeslogit.model.model import Model
-from bayeslogit.model.parts.part import Draws
+from bayeslogit.model.parts.part import Draws, Part, Role
 from bayeslogit.priors.carried import carried_in
 from bayeslogit.priors.matching import Assignment
 from bayeslogit.priors.stated import Prior
@@ -34,7 +36,8 @@ from bayeslogit.work import one_blas_thread
 class Fit:
     """A fitted model, from `brm`. It holds the model's own columns of the data and no others.
 
-    Use ``idata``, ``diagnostics``, ``formula``, ``family``, ``data`` and ``seed``; the rest is internal.
+    Use ``idata``, ``diagnostics``, ``formula``, ``family``, ``data``, ``seed`` and ``plot()``; the rest is
+    internal.
     """
 
     model: Model
@@ -99,8 +102,52 @@ class Fit:
 
     @cached_property
     def idata(self) -> Any:
-        """The draws as an ArviZ DataTree, under brms's names."""
-        return build_tree(self.model, self.draws, self.diverging, self.settings.chains)
+        """An ArviZ DataTree, under brms's names. Its groups of draws by rows are computed when read."""
+        tree = build_tree(self.model, self.draws, self.diverging, self.settings.chains)
+        # The tree may outlive the fit, and must not keep the fit's caches alive.
+        return with_lazy_groups(tree, replace(self))
+
+    def from_the_priors(self, seed: int | None = None) -> Draws:
+        """As many draws from the priors, with one group of each term."""
+        basis = self.basis
+        few: dict[Part, int] = dict.fromkeys(basis.model.design.groups, 1)
+        draws = draw_from_priors(
+            basis.model, basis.priors, len(self.draws), self.generator("priors", seed), few
+        )
+        outcome = self.model.outcome
+        return (
+            yes_no_draws(basis.model, draws, outcome)
+            if self.ordered and isinstance(outcome, Event)
+            else draws
+        )
+
+    def parameters(self, variable: Any = None, regex: bool = False) -> dict[str, Floats]:
+        """The draws of every parameter, or of those that are named or match a pattern."""
+        design = self.model.design
+        named = design.named(self.draws) | design.named_effects(self.draws)
+        chosen = [] if variable is not None else list(named)
+        for wanted in map(str, as_list(variable)):
+            own = (
+                matching(wanted, named) if regex else [n for n in named if wanted in (n, n.partition("[")[0])]
+            )
+            if not own:
+                raise BayesLogitError(
+                    f"No parameter matches {wanted!r}.{did_you_mean(wanted, named)} as_draws_df(fit) "
+                    f"has them all."
+                )
+            chosen += own
+        return {name: named[name] for name in chosen}
+
+    def plot(self, variable: Any = None, *, regex: bool = False) -> Any:
+        """Each parameter's density beside its chains' traces, as an array of axes.
+
+        Without ``variable`` these are the coefficients and the SDs. At most 20 are drawn.
+        """
+        from bayeslogit.plots.traces import traces
+
+        usual = [item.name for item in self.model.design.parameters if item.role < Role.SHARE]
+        named = self.parameters(usual if variable is None else variable, regex and variable is not None)
+        return traces({name: row.reshape(self.settings.chains, -1) for name, row in named.items()})
 
     def generator(self, purpose: str, seed: int | None) -> np.random.Generator:
         """Random numbers for one purpose, from ``seed`` or else from the fit's own."""
@@ -116,9 +163,11 @@ class Fit:
         """The draws of each row of `fixef`."""
         return self.model.design.named_coefficients(self.draws)
 
-    def summary(self, width: float = 0.95) -> Summary:
+    def summary(self, width: float = 0.95, robust: bool = False) -> Summary:
         """The same as ``summary(fit)``."""
-        summary = summarise(self.basis.model, self.basis.draws, self.settings, self.diagnostics, width)
+        summary = summarise(
+            self.basis.model, self.basis.draws, self.settings, self.diagnostics, width, robust
+        )
         if carried := carried_in(self.basis.stated_priors):
             others = joined([item.label for item in self.priors if item.stated != carried], 12)
             line = f"carried from {carried.text}{others and f'; new or learnt afresh: {others}'}"

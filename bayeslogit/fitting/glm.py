@@ -12,8 +12,8 @@ from bayeslogit.arrays import Floats
 from bayeslogit.errors import BayesLogitError, listed
 from bayeslogit.families.binomial import BERNOULLI
 from bayeslogit.families.family import Family
+from bayeslogit.fitting.estimates import Estimates
 from bayeslogit.fitting.fit import as_fit
-from bayeslogit.fitting.printout import estimate_columns
 from bayeslogit.inference.likelihood import Likelihood
 from bayeslogit.inference.newton import find_mode
 from bayeslogit.inference.parameters import Parameters
@@ -61,7 +61,7 @@ class GlmFit:
 
     def wald_table(self, contrasts: Floats, offset: Any, index: Any, width: float) -> pd.DataFrame:
         """Estimates, standard errors and confidence intervals of weighted sums of the coefficients."""
-        columns = [name.replace("Q", "CI") for name in estimate_columns(width)]
+        columns = [name.replace("Q", "CI") for name in Estimates.of(width).columns]
         centre, error = contrasts @ self.coefficients + offset, np.linalg.norm(contrasts @ self.root, axis=1)
         margin = ndtri((1 + width) / 2) * error
         return pd.DataFrame(
@@ -87,6 +87,12 @@ class GlmFit:
         return html_block(f"<pre>{above}</pre>{html_table(self.table, None)}<pre>{below}</pre>")
 
 
+def require_plain(summary: bool, probs: Any, robust: bool) -> None:
+    """Refuse what needs draws."""
+    if not summary or probs is not None or robust:
+        raise BayesLogitError("glm() has no draws, so it takes width= and no summary=, probs= or robust=.")
+
+
 def model_of(fit: Any) -> Model:
     """The model of a result of `glm` or of `brm`."""
     return (fit if isinstance(fit, GlmFit) else as_fit(fit)).model
@@ -103,8 +109,10 @@ def glm(formula: str, data: Any, family: Family = BERNOULLI, success: Any = None
         raise BayesLogitError("glm() has no cumulative(). Use brm() for an ordered outcome.")
     if model.formula.is_survey:
         raise BayesLogitError("glm() has no survey_weights(). Use brm(), whose intervals allow for them.")
-    if model.design.groups or model.formula.special:
-        lacking = f"{model.formula.special[0].value}()" if model.formula.special else "group terms"
+    if (
+        special := [*model.formula.special, *(term[0] for term in model.formula.stepped)]
+    ) or model.design.groups:
+        lacking = f"{special[0].value}()" if special else "group terms"
         raise BayesLogitError(f"glm() has no {lacking}. Use brm() for this formula.")
     predictors, response, columns = model.predictors, model.response, model.design.columns
     centring, names = model.centring(), np.array([column.name for column in columns])

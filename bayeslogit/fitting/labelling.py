@@ -7,22 +7,24 @@ from typing import Any
 from bayeslogit.arguments import mapping
 from bayeslogit.data.levels import Levels, plain_value
 from bayeslogit.errors import BayesLogitError, did_you_mean
-from bayeslogit.fitting.fit import Fit, as_fit
+from bayeslogit.fitting.fit import Fit
+from bayeslogit.fitting.glm import GlmFit, model_of
 from bayeslogit.model.model import Model
 from bayeslogit.vocabulary import Vocabulary
+from bayeslogit.words import readable
 
 _LONGEST = 200
 
 
-def with_labels(
-    fit: Fit,
+def with_labels[F: (Fit, GlmFit)](
+    fit: F,
     *,
     outcome: str | None = None,
     who: str | None = None,
     period: str | None = None,
     variables: Mapping[str, str] | None = None,
     levels: Mapping[str, Mapping[Any, str]] | None = None,
-) -> Fit:
+) -> F:
     """The fit with your words, for every sentence, chart, table and page. A call's own arguments win.
 
     They add to any that it has, and `save`, `update` and `mend` keep them. Columns that this fit lacks are
@@ -45,11 +47,11 @@ def with_labels(
     >>> bl.plot_probability(named, "customer_rate").get_title("left")
     'Chance of promotion by customer rating'
     """
-    model, old = as_fit(fit).model, fit.model.words
+    model, old = model_of(fit), fit.model.words
     variables = mapping("variables", variables, "{'tenure': 'years of service'}")
     levels = mapping("levels", levels, "{'gender': {'Woman': 'women'}}")
-    for given in (variables, levels):
-        _refuse_misspellings(given, list(model.data.columns), "a column of this fit")
+    for names in (variables, levels):
+        _refuse_misspellings(names, list(model.data.columns), "a column of this fit")
     if outcome is not None and model.family.has_thresholds:
         variables, outcome = variables | {model.outcome.name: outcome}, None
     words = Vocabulary(
@@ -61,6 +63,11 @@ def with_labels(
         ),
         {**old.levels, **{name: _levels(model, name, own) for name, own in levels.items()}},
     )
+    given = {name: label.casefold() for name, label in words.variables.items() if name in model.settable}
+    own = {name: readable(name).casefold() for name in model.settable}
+    _distinct({name: label for name, label in own.items() if label in given.values()} | given)
+    if isinstance(fit, GlmFit):
+        return replace(fit, model=replace(model, words=words))
     ordered = fit.ordered and replace(
         fit.ordered, model=replace(fit.ordered.model, words=replace(words, outcome=None))
     )

@@ -4,7 +4,7 @@ import itertools
 import os
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from bayeslogit.families.binomial import BERNOULLI
 from bayeslogit.families.family import Family
 from bayeslogit.fitting.brm import fit_or_reuse
 from bayeslogit.fitting.fit import Fit
-from bayeslogit.fitting.settings import check_settings
+from bayeslogit.fitting.settings import ForStan, check_settings
 from bayeslogit.model.building import build_model
 from bayeslogit.model.imputed import Imputed
 from bayeslogit.model.model import Model
@@ -36,14 +36,16 @@ def brm_multiple(
     chains: int = 4,
     iter: int = 2000,
     warmup: int | None = None,
+    thin: int = 1,
     seed: int | None = None,
     success: Any = None,
     person: Any = None,
-    sample_prior: str = "no",
+    sample_prior: str | bool = "no",
     engine: str = "auto",
     cores: int | None = None,
     refresh: int | None = None,
     file: str | os.PathLike[str] | None = None,
+    **for_stan: Unpack[ForStan],
 ) -> Fit:
     """Fit each of several imputed data sets, and pool the draws. The other arguments are `brm`'s.
 
@@ -55,7 +57,7 @@ def brm_multiple(
     >>> bl.brm_multiple("promoted ~ customer_rate", frames, seed=1).data["customer_rate"].count().item()
     341
     """
-    settings = check_settings(chains, iter, warmup, seed, sample_prior, engine, "drop", 20)
+    settings = check_settings(chains, iter, warmup, seed, sample_prior, engine, "drop", 20, thin, **for_stan)
     model = model_of_several(
         formula, frames, family, success, Reading(person, frozen=frozen_by(as_priors(prior)))
     )

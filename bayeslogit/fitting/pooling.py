@@ -64,7 +64,7 @@ def pooled_sample(
     each, samples = max(math.ceil(settings.draws / count), _FEWEST_DRAWS), []
     with progress("Sampling", count, shown) as bar:
         for version, seed in enumerate(np.random.default_rng([settings.seed, 2]).integers(2**31, size=count)):
-            own = replace(settings, iter=settings.warmup + each, seed=int(seed))
+            own = replace(settings.keeping(each), seed=int(seed))
             samples.append(run_engine(model.completed(version), priors, own, cores, False, kept))
             bar.update()
 
@@ -109,7 +109,7 @@ def refit(
     """
     basis, priors, settings = fit.basis, priors or fit.priors, fit.settings
     settings = replace(settings, seed=int(rng.integers(2**31)), engine="auto")
-    settings = replace(settings, iter=settings.warmup + min(draws or settings.draws, settings.draws))
+    settings = settings.keeping(min(draws or settings.draws, settings.draws))
     model = basis.model if kept is None else with_imputations(basis.model, priors, settings, False, kept)
     sample = pooled_sample(model, priors, settings, fit.cores, kept is None, 1 if kept is None else kept)
     return fit.viewing(Fit(model, basis.stated_priors, priors, settings, *sample, fit.cores))

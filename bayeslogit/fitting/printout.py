@@ -3,38 +3,18 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayeslogit.arguments import proportion
-from bayeslogit.arrays import Floats, Ints, mean_and_interval
+from bayeslogit.arrays import Floats, Ints
+from bayeslogit.fitting.estimates import Estimates
 from bayeslogit.fitting.settings import Settings
 from bayeslogit.inference.diagnostics import Diagnostics
 from bayeslogit.model.model import Model
 from bayeslogit.model.parts.part import Draws, Role
 from bayeslogit.results import html_block
 from bayeslogit.words import counted, level_name
-
-
-def estimate_columns(width: float) -> list[str]:
-    """brms's names for a mean, a standard deviation and the ends of an interval."""
-    width = proportion("width", width)
-    return ["Estimate", "Est.Error", f"Q{50 * (1 - width):g}", f"Q{50 * (1 + width):g}"]
-
-
-def estimates(draws: Floats, width: float) -> Floats:
-    """Those four numbers for each row of an array with draws along its last axis."""
-    summary = mean_and_interval(draws, width)
-    centred = draws - summary[..., :1]
-    return np.insert(summary, 1, np.sqrt(np.vecdot(centred, centred) / max(draws.shape[-1] - 1, 1)), axis=-1)
-
-
-def estimate_table(draws: Floats, index: Any, width: float = 0.95) -> pd.DataFrame:
-    """The table of `estimates`."""
-    columns = estimate_columns(width)
-    return pd.DataFrame(estimates(draws, width), index=index, columns=columns)
 
 
 @dataclass(frozen=True, repr=False)
@@ -119,11 +99,11 @@ def _about_rows(model: Model) -> Iterator[tuple[str, str]]:
 
 
 def summarise(
-    model: Model, draws: Draws, settings: Settings, diagnostics: Diagnostics, width: float
+    model: Model, draws: Draws, settings: Settings, diagnostics: Diagnostics, width: float, robust: bool
 ) -> Summary:
     """Build the summary."""
     design, named = model.design, model.design.named(draws)
-    table = estimate_table(np.array(list(named.values())), list(named), width)
+    table = Estimates.of(width, None, robust).table(np.array(list(named.values())), list(named))
     table.columns = ["Estimate", "Est.Error", f"l-{level_name(width)} CI", f"u-{level_name(width)} CI"]
     table, imputed = table.join(diagnostics.table), None if settings.prior_only else model.rows.imputed
     if imputed:
@@ -144,8 +124,8 @@ def summarise(
         *_about_rows(model),
         (
             "Draws",
-            f"{settings.chains} chains, each with iter = {settings.iter}; warmup = {settings.warmup}; total "
-            f"post-warmup draws = {len(draws)}",
+            f"{settings.chains} chains, each with iter = {settings.iter}; warmup = {settings.warmup}; "
+            f"{f'thin = {settings.thin}; ' * (settings.thin > 1)}total post-warmup draws = {len(draws)}",
         ),
     )
     footer = f"Draws were sampled using {diagnostics.sampler}. {diagnostics}"

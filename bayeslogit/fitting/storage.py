@@ -16,7 +16,7 @@ from bayeslogit.families.ordered import Event
 from bayeslogit.files import destination, has_content, resolved, write_atomically
 from bayeslogit.fitting.fit import Fit, as_fit, seen_as
 from bayeslogit.fitting.frame_storage import frame_from, frame_parts
-from bayeslogit.fitting.inference_data import draws_in
+from bayeslogit.fitting.inference_data import build_tree, draws_in
 from bayeslogit.fitting.migrations import upgrade_model, upgrade_priors, upgrade_record
 from bayeslogit.fitting.row_storage import row_parts, rows_from
 from bayeslogit.fitting.settings import Settings
@@ -55,7 +55,7 @@ def save(fit: Fit, path: str | os.PathLike[str]) -> None:
     arrays, record = _parts(as_fit(fit).basis)
     record["event"] = asdict(fit.model.outcome) if fit.ordered else None
     record["words"] = fit.model.words.record()
-    tree = replace(fit.basis).idata  # a fresh tree, since users may add to their own
+    tree = build_tree(fit.basis.model, fit.basis.draws, fit.diverging, fit.settings.chains)
     tree.attrs[_VERSION_KEY] = FORMAT_VERSION
     arrays["record"] = np.frombuffer(json.dumps(record).encode(), dtype=np.uint8)
     tree[_GROUP] = xr.Dataset(

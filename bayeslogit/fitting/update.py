@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from bayeslogit.arguments import whole_number
+from bayeslogit.arguments import refuse_unknown, whole_number
 from bayeslogit.errors import BayesLogitError, listed, warn
 from bayeslogit.families.choice import as_family
 from bayeslogit.families.family import Family
@@ -48,8 +48,7 @@ def update(
     'promoted ~ scale(customer_rate) + factor(performance) + scale(sales)'
     """
     before = vars(as_fit(fit).settings)
-    if unknown := [name for name in settings if name not in before]:
-        raise BayesLogitError(f"update() has no argument {listed(unknown)}. For other data, pass newdata=.")
+    refuse_unknown(settings, [*Changes.__annotations__, "newdata", "prior"])
     chosen = check_settings(**before | ({"warmup": None} if "iter" in settings else {}) | settings)
     cores = fit.cores if cores is None else whole_number("cores", cores, 1)
     # An event is refitted as its ordered model, unless it is given a yes/no family.
@@ -86,12 +85,14 @@ def _changed(
 ) -> Model:
     text = old.formula.text if formula is None else updated_formula(old.formula.text, formula)
     parsed, outcome = parse_formula(text), old.outcome
-    needed = [parsed.outcome, *parsed.counts, *parsed.predictors]
+    sources = [parsed.outcome] if parsed.outcome in old.data else parsed.left.outcome.names()
+    needed = [*sources, *parsed.counts, *parsed.predictors]
     if newdata is None and (absent := [name for name in needed if name not in old.data]):
         raise BayesLogitError(
             f"A fit holds only its own columns, and {listed(absent)} is not one. Pass the frame as newdata=."
         )
-    if success is None and parsed.outcome == outcome.name and not (parsed.trials or family.has_thresholds):
+    is_same = parsed.outcome == outcome.name and not parsed.left.levels
+    if success is None and is_same and not (parsed.trials or family.has_thresholds):
         if isinstance(outcome, TwoValues):
             success = outcome.success
         elif isinstance(outcome, Event):

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeslogit.arrays import Floats, as_counts, weighted_quantiles, weighted_sd
-from bayeslogit.data.levels import Levels
+from bayeslogit.arrays import Floats, as_counts, weighted_sd
+from bayeslogit.data.levels import Level, Levels
 from bayeslogit.errors import BayesLogitError, listed
-from bayeslogit.formula.calls import basis_settings
-from bayeslogit.formula.operations import OPERATORS, POINTWISE, STATISTICS
+from bayeslogit.formula.bases import basis_columns, learn_basis
+from bayeslogit.formula.constants import constants, numbers
+from bayeslogit.formula.factors import bands, learn_breaks
+from bayeslogit.formula.operations import OPERATORS, POINTWISE, SEVERAL, STATISTICS
 from bayeslogit.formula.syntax import COMPARISONS, Node
 
 # What each call has learnt from the fitted data, under the call's text.
@@ -51,12 +53,22 @@ def _value(node: Node, frame: Any, learned: Learned, people: Floats | None) -> A
         raise BayesLogitError(f'The text {node} can only be compared with a factor, as in I(g == "a").')
     if node.kind == "chain":
         return _chain(node, frame, learned, people)
+    if node.is_call("ifelse"):
+        return _choice(node, frame, learned, people)
     inner = _value(node.children[0], frame, learned, people)
     if node.kind == "brackets" or node.is_call("I", "factor"):
         return inner
-    x = np.asarray(inner, dtype=float)
+    x = _as_numbers(inner, node)
     if node.kind == "sign":
-        return -x if node.value == "-" else x
+        return _truth(x, node) == 0 if node.value == "!" else -x if node.value == "-" else x
+    if node.value in SEVERAL:
+        others = (
+            numbers(c.children[0])[0]
+            if c.kind == "keyword"
+            else _as_numbers(_value(c, frame, learned, people), node)
+            for c in node.children[1:]
+        )
+        return SEVERAL[node.value](x, *others)
     if node.value in POINTWISE:
         return POINTWISE[node.value](x)
     if node.value == "offset":
@@ -77,28 +89,62 @@ def _numbers(column: Any, node: Node) -> Floats:
     return np.asarray(column, dtype=float)
 
 
+def _as_numbers(values: Any, node: Node) -> Floats:
+    if np.asarray(values).dtype.kind in "OU":
+        raise BayesLogitError(f"{node} does arithmetic on text. Give ifelse() numbers to choose from.")
+    return np.asarray(values, dtype=float)
+
+
+def _truth(values: Floats, node: Node) -> Floats:
+    """A test would turn an undefined value into a quiet False."""
+    require_finite(values, node)
+    return values
+
+
+def _choice(call: Node, frame: Any, learned: Learned, people: Floats | None) -> Any:
+    test, yes, no = (
+        np.asarray(child.value if child.kind == "text" else _value(child, frame, learned, people))
+        for child in call.children
+    )
+    if (yes.dtype.kind == "U") != (no.dtype.kind == "U"):
+        raise BayesLogitError(f"{call} chooses between text and a number. Make both text, or both numbers.")
+    return np.where(_truth(_as_numbers(test, call), call) != 0, yes, no)
+
+
 def _chain(node: Node, frame: Any, learned: Learned, people: Floats | None) -> Any:
-    if (level := compared_level(node)) and isinstance(frame[level[0]].dtype, pd.CategoricalDtype):
+    operator = node.operators[0]
+    if (level := compared_levels(node)) and isinstance(frame[level[0]].dtype, pd.CategoricalDtype):
         column = frame[level[0]]
-        wanted = Levels.of(column).position(level[1])
-        return (column.cat.codes.to_numpy() == wanted) == (node.operators[0] == "==")
+        levels, codes = Levels.of(column), column.cat.codes.to_numpy()
+        wanted = [levels.position(value) for value in level[1]]
+        if operator in ("==", "!=", "%in%"):
+            return np.isin(codes, wanted) != (operator == "!=")
+        if levels.ordered and wanted[0] >= 0:
+            return OPERATORS[operator](codes, wanted[0])
     result = _value(node.children[0], frame, learned, people)
+    if operator == "%in%":
+        return np.isin(_truth(_as_numbers(result, node), node), numbers(node.children[1]))
     for operator, child in zip(node.operators, node.children[1:], strict=True):
-        operands = [np.asarray(part, dtype=float) for part in (result, _value(child, frame, learned, people))]
+        operands = [_as_numbers(part, node) for part in (result, _value(child, frame, learned, people))]
         if operator in (*COMPARISONS, "&", "|"):
-            # A comparison would turn an undefined value into a quiet False.
-            require_finite(operands[0] + operands[1], node)
+            _truth(operands[0] + operands[1], node)
         result = OPERATORS[operator](*operands)
     return result
 
 
-def compared_level(node: Node) -> tuple[str, str] | None:
-    """The column and the value in ``g == "a"`` or ``g != 2``."""
-    if node.operators in (("==",), ("!=",)):
+def compared_levels(node: Node) -> tuple[str, list[Level]] | None:
+    """The column and the values in ``g == "a"``, ``g >= 2`` or ``g %in% c("a", "b")``."""
+    if len(node.operators) == 1 and node.is_chain(*COMPARISONS, "%in%"):
         column, value = node.children
-        if column.kind == "name" and value.kind in ("text", "number"):
-            return column.value, value.value
+        if column.kind == "name" and (value.kind in ("text", "number") or node.is_chain("%in%")):
+            return column.value, constants(value)
     return None
+
+
+def asks_for_a_level(node: Node) -> tuple[str, list[Level]] | None:
+    """The same, unless it could only be about a number's size."""
+    found = compared_levels(node)
+    return found if found and (node.is_chain("==", "!=", "%in%") or isinstance(found[1][0], str)) else None
 
 
 def require_finite(values: Floats, node: Node) -> None:
@@ -118,20 +164,7 @@ def _learn(call: Node, x: Floats, people: Floats) -> Any:
         raise BayesLogitError(f"{call.children[0]} is constant, so {call} is undefined. Remove the term.")
     if call.value == "scale":
         return [np.average(x, weights=people), weighted_sd(x, people)]
-    width, degree, raw = basis_settings(call)
-    if len(np.unique(x)) <= width:
-        raise BayesLogitError(f"{call} needs more than {width} different values. Lower it, or use factor().")
-    if call.value == "bs":
-        levels = np.linspace(0, 1, width - degree + 2)[1:-1]
-        inner = weighted_quantiles(x, people, levels)
-        if len(np.unique([x.min(), *inner, x.max()])) < len(inner) + 2:
-            # A heap of tied values, such as zeros, would put knots on top of each other.
-            inner = np.quantile(np.unique(x), levels)
-        return [x.min()] * (degree + 1) + list(inner) + [x.max()] * (degree + 1)
-    recurrence: list[float] = []
-    if not raw:
-        _orthogonal_powers(x, degree, recurrence, people)
-    return recurrence
+    return learn_breaks(call, x) if call.value == "cut" else learn_basis(call, x, people)
 
 
 def _apply(call: Node, x: Floats, state: Floats) -> Any:
@@ -139,26 +172,4 @@ def _apply(call: Node, x: Floats, state: Floats) -> Any:
         return state[0]
     if call.value == "scale":
         return (x - state[0]) / state[1]
-    width, degree, raw = basis_settings(call)
-    if call.value == "bs":
-        from scipy.interpolate import BSpline
-
-        return BSpline(state, np.eye(width + 1)[:, 1:], degree)(x)
-    return x[:, None] ** np.arange(1, degree + 1) if raw else _orthogonal_powers(x, degree, state.tolist())
-
-
-def _orthogonal_powers(
-    x: Floats, degree: int, recurrence: list[float], people: Floats | None = None
-) -> Floats:
-    """R's ``poly``, by the three-term recurrence. Given ``people``, it fills the empty ``recurrence``."""
-    if people is not None:
-        recurrence.append(np.sqrt(people.sum()))
-    powers = [np.zeros_like(x), np.full_like(x, 1 / recurrence[0])]
-    for step in range(degree):
-        if people is not None:
-            recurrence.append(float((people * x) @ powers[-1] ** 2))
-        following = (x - recurrence[2 * step + 1]) * powers[-1] - recurrence[2 * step] * powers[-2]
-        if people is not None:
-            recurrence.append(float(np.sqrt(people @ following**2)))
-        powers.append(following / recurrence[2 * step + 2])
-    return np.column_stack(powers[2:])
+    return (bands if call.value == "cut" else basis_columns)(call, x, state)

@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.formula.calls import SPECIAL, check_expression, smooth_settings
-from bayeslogit.formula.syntax import Node, parse
+from bayeslogit.formula.left_side import LeftSide, read_left_side
+from bayeslogit.formula.spellings import read
+from bayeslogit.formula.syntax import Node
 from bayeslogit.formula.terms import Expansion, Term, expand, is_group_term
 
 _INTERCEPT = (Node("name", "Intercept"),)
@@ -25,12 +27,13 @@ class GroupFormula:
 class Formula:
     """A parsed formula. ``text`` has no ``.`` left in it, and ``removed`` are columns only subtracted.
 
-    ``special`` are the calls that each have a part of their own, such as ``mo(x)``. ``is_survey`` says that
-    the ``weights`` came from ``survey_weights()``, and so are not counts.
+    ``special`` are the calls that each have a part of their own, such as ``mo(x)``,
+    and ``stepped`` the interactions with a ``mo()``, which comes first. ``is_survey`` says that the
+    ``weights`` came from ``survey_weights()``, and so are not counts.
     """
 
     text: str
-    outcome: str
+    left: LeftSide
     trials: Node | None
     weights: Node | None
     is_survey: bool
@@ -38,16 +41,29 @@ class Formula:
     centred: bool
     terms: tuple[Term, ...]
     special: tuple[Node, ...]
+    stepped: tuple[Term, ...]
     offsets: tuple[Node, ...]
     groups: tuple[GroupFormula, ...]
     removed: tuple[str, ...]
 
     @property
+    def outcome(self) -> str:
+        """The name of its column, which for an expression is that expression."""
+        node = self.left.outcome
+        return node.value if node.kind == "name" else str(node)
+
+    @property
+    def common_terms(self) -> list[Term]:
+        """All that are the same for every group, apart from offsets."""
+        return [*self.terms, *((node,) for node in self.special), *self.stepped]
+
+    @property
     def atoms(self) -> list[Node]:
         """Each distinct thing that the terms multiply."""
         terms = [*self.terms, *(term for group in self.groups for term in group.terms)]
+        stepped = (atom for term in self.stepped for atom in term)
         by = filter(None, (smooth_settings(node)[1] for node in self.special if node.is_call("s")))
-        return list(dict.fromkeys([*(atom for term in terms for atom in term), *self.special, *by]))
+        return list(dict.fromkeys([*(atom for term in terms for atom in term), *self.special, *by, *stepped]))
 
     @property
     def predictors(self) -> list[str]:
@@ -74,16 +90,28 @@ class Formula:
 def parse_formula(text: str, columns: Sequence[str] = ()) -> Formula:
     """Parse a formula. ``columns`` are the frame's, for ``y ~ .``."""
     left, right = _sides(text)
-    outcome, additions = _left_side(left)
+    side = read_left_side(left)
+    additions = side.additions
     on_left = left.names()
     expansion = expand(right, [name for name in columns if name not in on_left])
     if any(node.kind == "dot" for node in right.walk()):
         text = f"{left} ~ {spell(expansion)}"
     plain: list[Term] = []
+    stepped: list[Term] = []
     apart: list[Node] = []
     for term in expansion.terms:
         alone = [atom for atom in term if _stands_alone(atom)]
+        if len(term) > 1 and len(alone) == 1 and alone[0].is_call("mo"):
+            stepped.append((*alone, *(atom for atom in term if atom not in alone)))
+            continue
+        if len(alone) > 1 and all(atom.is_call("mo") for atom in alone):
+            raise BayesLogitError(
+                f"An interaction can have one mo(), and {':'.join(map(str, term))} has more. factor() "
+                f"in place "
+                "of the others lets their steps take either sign."
+            )
         if alone and len(term) > 1:
+            alone.sort(key=lambda atom: atom.is_call("mo"))
             hint = " For a curve in each group, write g + s(x, by = g)." if alone[0].is_call("s") else ""
             raise BayesLogitError(f"{alone[0]} can't be part of an interaction. Add it with + alone.{hint}")
         apart.extend(alone)
@@ -92,7 +120,7 @@ def parse_formula(text: str, columns: Sequence[str] = ()) -> Formula:
     uncentred = not expansion.intercept and _INTERCEPT in plain
     formula = Formula(
         text=" ".join(text.split()) if "`" not in text and '"' not in text and "'" not in text else text,
-        outcome=outcome,
+        left=side,
         trials=additions.get("trials"),
         weights=additions.get("weights") or additions.get("survey_weights"),
         is_survey="survey_weights" in additions,
@@ -100,6 +128,7 @@ def parse_formula(text: str, columns: Sequence[str] = ()) -> Formula:
         centred=expansion.intercept,
         terms=tuple(term for term in plain if not (uncentred and term == _INTERCEPT)),
         special=tuple(node for node in apart if node.is_call(*SPECIAL)),
+        stepped=tuple(stepped),
         offsets=tuple(node for node in apart if node.is_call("offset")),
         groups=tuple(group for node in apart if is_group_term(node) for group in _groups(node.children[0])),
         removed=(),
@@ -107,9 +136,11 @@ def parse_formula(text: str, columns: Sequence[str] = ()) -> Formula:
     for node in (*formula.atoms, *formula.offsets):
         check_expression(node)
     used = set(formula.predictors)
-    if outcome in used:
-        raise BayesLogitError(f"The outcome {outcome!r} is on both sides of ~. Remove it from the right.")
-    if not (formula.intercept or formula.terms or formula.special):
+    if set(side.outcome.names()) <= used:
+        raise BayesLogitError(
+            f"The outcome {formula.outcome!r} is on both sides of ~. Remove it from the right."
+        )
+    if not (formula.intercept or formula.common_terms):
         raise BayesLogitError("The formula has no intercept and no predictor. Remove the '0 +' or add one.")
     mentioned = [name for node in expansion.mentioned for name in node.names()]
     return replace(formula, removed=tuple(name for name in mentioned if name not in {*used, "Intercept"}))
@@ -157,41 +188,26 @@ def spell(expansion: Expansion) -> str:
 
 
 def _sides(text: str) -> tuple[Node, Node]:
-    tree = parse(text)
+    tree = read(text)
     if not tree.is_chain("~") or len(tree.children) != 2:
         raise BayesLogitError(f"A formula has one ~, as in 'promoted ~ tenure'; got {text[:200]!r}.")
     return tree.children[0], tree.children[1]
 
 
-def _left_side(left: Node) -> tuple[str, dict[str, Node]]:
-    outcome, *extras = left.children if left.is_chain("|") else (left,)
-    if outcome.kind != "name":
-        raise BayesLogitError(
-            f"The outcome must be one column, not {outcome}. Make it a column first, or for counts "
-            "write successes | trials(n)."
-        )
-    additions: dict[str, Node] = {}
-    for extra in extras:
-        for call in extra.children if set(extra.operators) == {"+"} else (extra,):
-            if not call.is_call("trials", "weights", "survey_weights") or call.value in additions:
-                raise BayesLogitError(
-                    "After the outcome and | come trials(n) and weights(w), once each, or survey_weights(w); "
-                    f"found {call}."
-                )
-            additions[call.value] = replace(call, value="I")
-            check_expression(additions[call.value], needs_column=False)
-    if "survey_weights" in additions and len(additions) > 1:
-        raise BayesLogitError(
-            "survey_weights() takes one person in each row, so it can't go with trials() or weights(). Write "
-            "the rows out."
-        )
-    return outcome.value, additions
+def _as_columns(node: Node) -> Node:
+    """A group is always a factor, so ``factor(g)`` is ``g``."""
+    if node.is_call("factor", "gr") and len(node.children) == 1:
+        return node.children[0]
+    return replace(node, children=tuple(map(_as_columns, node.children)))
 
 
 def _groups(bar: Node) -> list[GroupFormula]:
     if len(bar.children) != 2:
-        raise BayesLogitError(f"A group term has one bar, as in (1 + x | g); found ({bar}).")
-    effects, factors = expand(bar.children[0]), expand(bar.children[1])
+        raise BayesLogitError(
+            f"A group term has one bar, as in (1 + x | g); found ({bar}). With one outcome, |ID| "
+            f"changes nothing."
+        )
+    effects, factors = expand(bar.children[0]), expand(_as_columns(bar.children[1]))
     atoms = [atom for term in effects.terms for atom in term]
     if alone := [atom for atom in atoms if _stands_alone(atom)]:
         raise BayesLogitError(f"{alone[0]} can't vary by group, as it does in ({bar}).")

@@ -1,7 +1,7 @@
 """Reading formula text into a tree. Nothing here, or anywhere else, passes that text to ``eval``."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, NoReturn
 
@@ -10,32 +10,38 @@ from bayeslogit.errors import BayesLogitError
 from bayeslogit.words import NAME_CHARACTER, quote_name
 
 _TOKEN = re.compile(
-    rf"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
-      | (?P<name>{NAME_CHARACTER}+)
+    rf"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?L?)
+      | (?P<name>{NAME_CHARACTER}+(?:::{NAME_CHARACTER}+)?)
       | (?P<quoted>`(?:[^`]|``)+`)
       | (?P<text>"[^"]*"|'[^']*')
-      | (?P<symbol>\|\||\*\*|[<>=!]=|[-+*/:^~|&<>=(),])
+      | (?P<symbol>\|\||\*\*|[<>=!]=|%in%|%%|[-+*/:^~|&<>=(),!\[\]{{}}])
       | (?P<other>\S)""",
     re.VERBOSE,
 )
 COMPARISONS = ("<", ">", "<=", ">=", "==", "!=", "=")
 # From the loosest binding to the tightest, as in R.
-_PRECEDENCE = (("~",), ("|", "||"), ("&",), COMPARISONS, ("+", "-"), ("*", "/"), (":",))
+_PRECEDENCE = (("~",), ("|", "||"), ("&",), COMPARISONS, ("+", "-"), ("*", "/"), ("%in%", "%%"), (":",))
 
-type Kind = Literal["name", "dot", "number", "text", "call", "keyword", "chain", "sign", "brackets"]
+type Kind = Literal["name", "dot", "number", "text", "call", "keyword", "chain", "sign", "brackets", "index"]
 
 
 @dataclass(frozen=True)
 class Node:
-    """A piece of a formula. A chain has one operator between each pair of its children."""
+    """A piece of a formula. A chain has one operator between each pair of its children.
+
+    ``typed`` is how the user spelt it, if it has been restated in other terms.
+    """
 
     kind: Kind
     value: str = ""
     children: tuple["Node", ...] = ()
     operators: tuple[str, ...] = ()
     position: int = field(default=0, compare=False)
+    typed: str = field(default="", compare=False)
 
     def __str__(self) -> str:
+        if self.typed:
+            return self.typed
         match self.kind:
             case "name":
                 return quote_name(self.value)
@@ -43,6 +49,8 @@ class Node:
                 return f"'{self.value}'" if '"' in self.value else f'"{self.value}"'
             case "call" | "brackets":
                 return f"{self.value}({', '.join(map(str, self.children))})"
+            case "index":
+                return f"{self.children[0]}[{self.children[1]}]"
             case "keyword":
                 return f"{self.value} = {self.children[0]}"
             case "sign":
@@ -70,7 +78,8 @@ class Node:
         """The columns that this reads. Keyword arguments are settings, never columns."""
         if self.kind == "name":
             return [self.value]
-        below = (name for child in self.children if child.kind != "keyword" for name in child.names())
+        children = self.children[:1] if self.kind == "index" else self.children
+        below = (name for child in children if child.kind != "keyword" for name in child.names())
         return list(dict.fromkeys(below))
 
 
@@ -134,7 +143,9 @@ class _Parser:
 
     def chain(self, level: int = 0) -> Node:
         if level == len(_PRECEDENCE):
-            return self.signed()
+            return self.nested(self.signed)
+        if _PRECEDENCE[level] is COMPARISONS and self.take("!"):
+            return Node("sign", "!", (self.nested(lambda: self.chain(level)),))
         children, operators = [self.chain(level + 1)], []
         while operator := self.take(*_PRECEDENCE[level]):
             operators.append(operator)
@@ -143,41 +154,55 @@ class _Parser:
             return children[0]
         return Node("chain", "", tuple(children), tuple(operators), children[0].position)
 
-    def signed(self) -> Node:
+    def nested(self, read: Callable[[], Node]) -> Node:
         self.depth += 1
         if self.depth > limits.FORMULA_NESTING:
             raise BayesLogitError(
                 f"The {self.what} nests more than {limits.FORMULA_NESTING} levels deep. Simplify it."
             )
+        node = read()
+        self.depth -= 1
+        return node
+
+    def signed(self) -> Node:
         position = self.next.position
         if sign := self.take("+", "-"):
-            node = Node("sign", sign, (self.signed(),), position=position)
-        else:
-            node = self.operand()
-            if self.take("^", "**"):
-                node = Node("chain", "", (node, self.signed()), ("^",), position)
-        self.depth -= 1
+            return Node("sign", sign, (self.nested(self.signed),), position=position)
+        node = self.operand()
+        if self.take("["):
+            node = Node("index", "", (node, self.closed(self.nested(self.operand), "]")), position=position)
+        if self.take("^", "**"):
+            return Node("chain", "", (node, self.nested(self.signed)), ("^",), position)
         return node
 
     def operand(self) -> Node:
         kind, text, position = self.next
         if self.take("("):
             return Node("brackets", "", (self.closed(self.chain()),), position=position)
+        if self.take("{"):
+            return Node("call", "I", (self.closed(self.chain(), "}"),), position=position)
+        if self.take("["):
+            return Node("call", "c", self.arguments("]"), position=position)
         if kind not in ("number", "name", "quoted", "text"):
             self.fail("a name, a number or '('")
         self.index += 1
         if kind == "number":
-            return Node("number", text, position=position)
+            return Node("number", text.removesuffix("L"), position=position)
         if kind == "text":
             return Node("text", text[1:-1], position=position)
         if kind == "quoted":
             return Node("name", text[1:-1].replace("``", "`"), position=position)
         if not self.take("("):
             return Node("dot" if text == "." else "name", text, position=position)
+        return Node("call", text, self.arguments(")"), position=position)
+
+    def arguments(self, end: str) -> tuple[Node, ...]:
+        if self.take(end):
+            return ()
         arguments = [self.argument()]
         while self.take(","):
             arguments.append(self.argument())
-        return self.closed(Node("call", text, tuple(arguments), position=position))
+        return self.closed(tuple(arguments), end)
 
     def argument(self) -> Node:
         kind, text, position = self.next
@@ -186,7 +211,7 @@ class _Parser:
             return Node("keyword", text, (self.chain(),), position=position)
         return self.chain()
 
-    def closed(self, node: Node) -> Node:
-        if not self.take(")"):
-            self.fail("')'")
-        return node
+    def closed[T](self, inside: T, end: str = ")") -> T:
+        if not self.take(end):
+            self.fail(repr(end))
+        return inside

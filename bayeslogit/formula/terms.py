@@ -58,7 +58,7 @@ class _Expander:
             return self.total([node.value], node.children, sign)
         if node.is_chain("+", "-"):
             return self.total(["+", *node.operators], node.children, sign)
-        if node.is_chain("*", "/", ":"):
+        if node.is_chain("*", "/", ":", "%in%"):
             return self.product(node)
         if node.is_chain("^"):
             return self.power(*node.children)

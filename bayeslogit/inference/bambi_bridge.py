@@ -18,19 +18,10 @@ from bayeslogit.model.model import Model
 from bayeslogit.model.parts.part import Draws, Values
 from bayeslogit.model.reporting import reported_draws
 from bayeslogit.priors.distributions import Distribution
+from bayeslogit.priors.in_bambi import IN_PYMC
 from bayeslogit.priors.matching import Assignment, by_name
 from bayeslogit.words import kept_apart
 
-_IN_PYMC = {
-    "normal": ("Normal", "mu", "sigma"),
-    "student_t": ("StudentT", "nu", "mu", "sigma"),
-    "cauchy": ("Cauchy", "alpha", "beta"),
-    "logistic": ("Logistic", "mu", "s"),
-    "double_exponential": ("Laplace", "mu", "b"),
-    "exponential": ("Exponential", "lam"),
-    "gamma": ("Gamma", "alpha", "beta"),
-    "flat": ("Flat",),
-}
 _THRESHOLD = "threshold"
 _RESERVED = (_THRESHOLD, "p", "n", "offset", "trials", "exposure", "True", "False", "None", "chain", "draw")
 
@@ -47,7 +38,7 @@ def build_bridge(model: Model, priors: Sequence[Assignment]) -> Bridge:
     """Give bambi our design columns under plain names, so that it can't code or transform them anew."""
     import bambi
 
-    _refuse_what_bambi_lacks(model)
+    refuse_what_bambi_lacks(model)
     design, predictors, named = model.design, model.predictors, by_name(priors)
     # bambi can centre the intercept itself, but only on the mean of rows.
     bambi_centres = model.formula.centred and not (np.ptp(model.people) or model.family.has_thresholds)
@@ -69,7 +60,7 @@ def build_bridge(model: Model, priors: Sequence[Assignment]) -> Bridge:
             frame[outcome] = pd.Categorical(
                 frame[outcome], range(len(model.outcome.categories)), ordered=True
             )
-            stated[_THRESHOLD] = _rising_prior(
+            stated[_THRESHOLD] = rising_prior(
                 [p.distribution for p in priors if p.target.column == column.name]
             )
             names[_THRESHOLD] = _THRESHOLD
@@ -78,7 +69,7 @@ def build_bridge(model: Model, priors: Sequence[Assignment]) -> Bridge:
             frame[name] = values
             terms.append(name)
         names[item.target.name] = name = name if column.product else "Intercept"
-        stated[name] = _prior(item.distribution)
+        stated[name] = bambi_prior(item.distribution)
     factors = {name: next(plain) for name in design.groupings}
     for term, rows in zip(design.groups, predictors.groups, strict=True):
         factor, slope, (sd,) = factors[term.grouping.name], next(plain), term.scalars
@@ -88,7 +79,7 @@ def build_bridge(model: Model, priors: Sequence[Assignment]) -> Bridge:
         terms.append(f"(1|{factor})" if rows.values is None else f"(0 + {slope}|{factor})")
         names[term.name] = name = f"{'1' if rows.values is None else slope}|{factor}"
         names[sd] = f"{name}_sigma"
-        stated[name] = bambi.Prior("Normal", mu=0, sigma=_prior(named[sd].distribution))
+        stated[name] = bambi.Prior("Normal", mu=0, sigma=bambi_prior(named[sd].distribution))
     if predictors.offset is not None:
         frame["exposure"] = predictors.offset
         terms.append("offset(exposure)")
@@ -110,7 +101,8 @@ def build_bridge(model: Model, priors: Sequence[Assignment]) -> Bridge:
     return Bridge(built, names, centring)
 
 
-def _refuse_what_bambi_lacks(model: Model) -> None:
+def refuse_what_bambi_lacks(model: Model) -> None:
+    """Name each part of a model that bambi has no way to say."""
     design = model.design
     cells = len(model.data) * sum(len(term.grouping) for term in design.groups)
     lacking = {
@@ -118,7 +110,10 @@ def _refuse_what_bambi_lacks(model: Model) -> None:
         "a category that nobody is in": model.family.has_thresholds
         and not model.response.counts.any(axis=0).all(),
         "survey_weights()" if model.formula.is_survey else "weights()": model.formula.weights is not None,
-        **{f"{node.value}()": True for node in design.formula.special},
+        **{
+            f"{node.value}()": True
+            for node in (*design.formula.special, *(t[0] for t in design.formula.stepped))
+        },
         "correlated group effects (write || for uncorrelated ones)": any(
             t.correlations for t in design.groups
         ),
@@ -130,11 +125,12 @@ def _refuse_what_bambi_lacks(model: Model) -> None:
         )
 
 
-def _prior(law: Distribution) -> Any:
+def bambi_prior(law: Distribution) -> Any:
+    """The same distribution, as a ``bambi.Prior``."""
     import bambi
     import pymc
 
-    name, *parameters = _IN_PYMC[law.name]
+    name, *parameters = IN_PYMC[law.name]
     arguments = dict(zip(parameters, map(float, law.parameters), strict=True))
     if law.high == np.inf and law.low == (0 if name in ("Exponential", "Gamma") else -np.inf):
         return bambi.Prior(name, **arguments)
@@ -158,13 +154,14 @@ def _prior(law: Distribution) -> Any:
     return bambi.Prior(f"Truncated{name}", dist=truncated, **arguments)
 
 
-def _rising_prior(laws: list[Distribution]) -> Any:
+def rising_prior(laws: list[Distribution]) -> Any:
+    """One prior for all the thresholds, which keeps them in order."""
     import bambi
     import pymc
 
     if len({law.name for law in laws}) > 1:
         raise BayesLogitError("bambi can't give thresholds different kinds of prior. Use the default engine.")
-    name, *parameters = _IN_PYMC[laws[0].name]
+    name, *parameters = IN_PYMC[laws[0].name]
     arguments = dict(zip(parameters, np.array([law.parameters for law in laws], dtype=float).T, strict=True))
     ordered, start = pymc.distributions.transforms.ordered, np.linspace(-1, 1, len(laws))
 

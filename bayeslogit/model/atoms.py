@@ -11,6 +11,7 @@ from bayeslogit.arrays import Bools, Floats, Ints
 from bayeslogit.data.levels import Levels
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.formula.expressions import Learned, degree_of, evaluate, require_finite
+from bayeslogit.formula.factors import arranged
 from bayeslogit.formula.syntax import Node
 from bayeslogit.model.grouping import Grouping
 
@@ -87,7 +88,16 @@ def _subject(node: Node) -> str:
 def _factor_column(node: Node, frame: pd.DataFrame, learned: Learned) -> pd.Series:
     if (inner := _inner(node)).kind == "name":
         return frame[inner.value]
-    values = np.broadcast_to(evaluate(inner, frame, learned), len(frame))
+    return computed_column(inner, frame, learned)
+
+
+def computed_column(node: Node, frame: pd.DataFrame, learned: Learned) -> pd.Series:
+    """An expression's values, which may be bands or text."""
+    if isinstance(values := evaluate(node, frame, learned), pd.Categorical):
+        return pd.Series(values).cat.remove_unused_categories()
+    values = np.broadcast_to(values, len(frame))
+    if values.dtype.kind == "U":
+        return pd.Series(pd.Categorical(values, sorted(np.unique(values), key=str.casefold)))
     require_finite(values, node)
     return pd.Series(values)
 
@@ -128,7 +138,7 @@ def learn_atom(node: Node, data: pd.DataFrame, learned: Learned, people: Floats,
         values = np.asarray(evaluate(node, data, learned, people))
         if values.ndim == 2:
             return Atom(node, "basis", tuple(str(index + 1) for index in range(values.shape[1])))
-        if values.dtype != bool and not node.is_call("factor"):
+        if values.dtype.kind == "f" and not node.is_call("factor", "cut"):
             return Atom(node, "number")
     elif node.kind == "name" and not isinstance(data[node.value].dtype, pd.CategoricalDtype):
         return Atom(node, "number")
@@ -141,7 +151,8 @@ def atom_of_levels(node: Node, kind: Kind, column: pd.Series) -> Atom:
         raise BayesLogitError(
             f"{_subject(node)!r} is constant: it is {levels.values[0]!r} in every row used. Remove it."
         )
-    return Atom(node, kind, tuple(levels.labels), levels)
+    levels, labels = arranged(node, levels) if node.is_call("factor") else (levels, levels.labels)
+    return Atom(node, kind, tuple(labels), levels)
 
 
 def _group_mean(node: Node, data: pd.DataFrame, learned: Learned, people: Floats) -> Atom:

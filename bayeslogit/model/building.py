@@ -18,6 +18,7 @@ from bayeslogit.model.dropped import RowsUsed
 from bayeslogit.model.identifiability import refuse_redundant_columns
 from bayeslogit.model.model import Model
 from bayeslogit.model.new_data import read_new_data
+from bayeslogit.model.outcome_column import settled
 from bayeslogit.model.people import read_response
 from bayeslogit.model.rows import Reading, entries_in, read_data
 from bayeslogit.work import one_blas_thread
@@ -44,6 +45,7 @@ def build_model(
     parsed = parse_formula(
         formula, [str(n) for n in frame.columns if not isinstance(how.person, str) or n != how.person]
     )
+    parsed, chosen = settled(parsed, frame, chosen)
     clean, outcome, rows = read_data(parsed, frame, chosen, success, with_outcome, how)
     if with_outcome:
         read_response(parsed, outcome, clean)

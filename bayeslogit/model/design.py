@@ -33,7 +33,8 @@ _SPECIAL: dict[str, Callable[[Node, Workshop], list[Part]]] = {"mo": Monotonic.o
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """``layouts`` has the products of the plain terms, then those of each group term in the formula.
+    """``layouts`` has the products of the plain terms, then those of each group term in the formula, and then
+    of any interactions with ``mo()``.
 
     ``columns`` are the plain terms', and come first among the ``matrix_columns``.
     """
@@ -186,13 +187,17 @@ def build_design(
         layouts = [lay_out(terms, workshop.atoms, one) for terms, one in numbered]
     for node in formula.offsets:
         evaluate(node, data, workshop.learned, workshop.people)  # freezes any transform inside it
-    columns, *varying = map(workshop.columns, layouts)
+    columns, *varying = map(workshop.columns, layouts[: len(sides)])
     workshop.taken += [column.name for column in columns]
     if thresholds and not formula.centred:
         raise BayesLogitError("The thresholds of cumulative() are its intercepts. Remove the '0 +' or '- 1'.")
     parts: list[Part] = [Thresholds(columns[:1], thresholds)] if thresholds else []
     parts += [Fixed(plain, formula.centred)] if (plain := columns[len(parts) :]) else []
     parts += [part for node in formula.special for part in _SPECIAL[node.value](node, workshop)]
+    if formula.stepped:
+        products = Monotonic.lay_out(formula, workshop)
+        layouts = [*layouts, products][: len(sides) + 1]
+        parts += [Monotonic.times(product, workshop) for product in layouts[-1]]
     parts += GroupTerm.all_of(formula.groups, data, varying)
     names = Counter(item.name for part in parts for item in part.parameters)
     if twice := [name for name, count in names.items() if count > 1]:

@@ -88,7 +88,7 @@ def incomplete_rows(
         elif isinstance(fitted.dtype, pd.CategoricalDtype):
             columns[name] = _as_levels(column, Levels.of(fitted))
         else:
-            columns[name] = cleaning.numbers_or_missing(column)
+            columns[name] = cleaning.numbers_or_missing(raw[name]).iloc[rows].reset_index(drop=True)
     return pd.DataFrame(columns)
 
 

@@ -11,6 +11,7 @@ from bayeslogit.arrays import Floats
 from bayeslogit.data.levels import key_of
 from bayeslogit.errors import BayesLogitError, listed
 from bayeslogit.formula.formula import Formula, parse_formula
+from bayeslogit.model.centring import at_means
 from bayeslogit.model.columns import Column
 from bayeslogit.model.design import Design
 from bayeslogit.model.grouping import Grouping
@@ -60,13 +61,14 @@ def references_of(design: Design) -> dict[str, str]:
 def terms_of(design: Design) -> tuple[tuple[str, ...], ...]:
     """The population-level terms, each as its sorted factors."""
     formula = design.formula
-    terms = [*formula.terms, *((node,) for node in (*formula.special, *formula.offsets))]
+    terms = [*formula.common_terms, *((node,) for node in formula.offsets)]
     return (*[("1",)] * formula.intercept, *(tuple(sorted(map(str, term))) for term in terms))
 
 
 def priors_of(model: Model, stated: Sequence[Prior]) -> tuple[Assignment, ...]:
     """Each parameter's prior. An earlier fit's beats one for a whole class, but not one for a coefficient."""
-    plain = assign_priors(model.targets, [item for item in stated if not isinstance(item, Carried)])
+    own = assign_priors(model.targets, [item for item in stated if not isinstance(item, Carried)])
+    plain = tuple(_held_as_asked(model, item) for item in own)
     if (carried := carried_in(stated)) is None:
         return plain
     given, carried = carried, _in_these_names(model, carried)
@@ -103,6 +105,13 @@ def priors_of(model: Model, stated: Sequence[Prior]) -> tuple[Assignment, ...]:
     for item in _jointly(model, carried, taken, new):
         result[item.target.name] = replace(item, stated=given)
     return tuple(result.values())
+
+
+def _held_as_asked(model: Model, item: Assignment) -> Assignment:
+    if item.stated is None or item.stated.holds is None:
+        return item
+    means = model.predictors.matrix[: len(model.design.columns)].mean(axis=1)
+    return replace(item, includes=at_means(model.design, means) if item.stated.holds == "rows" else ())
 
 
 def _in_these_names(model: Model, carried: Carried) -> Carried:

@@ -230,7 +230,10 @@ class Model:
     def has_steps_in(self, name: str) -> bool:
         """Whether a number is also a factor, ``mo()`` or a group, and so exists only at the values seen."""
         return any(name in group.factors for group in self.formula.groups) or any(
-            atom.node.is_call("factor", "mo") and name in atom.variables for atom in self.design.atoms
+            atom.node.is_call("factor", "mo")
+            and name in atom.variables
+            and not atom.node.children[0].is_call("cut", "ifelse")
+            for atom in self.design.atoms
         )
 
     def levels_of(self, name: str) -> Levels | None:

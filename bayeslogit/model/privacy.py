@@ -15,6 +15,7 @@ from bayeslogit.arrays import Bools, Floats, Ints, number_rows
 from bayeslogit.data.frames import codes_or_numbers, expand_grid
 from bayeslogit.data.levels import Levels
 from bayeslogit.errors import BayesLogitError
+from bayeslogit.model.atoms import Atom
 from bayeslogit.model.layout import Product
 from bayeslogit.model.model import Model
 from bayeslogit.words import counted
@@ -127,16 +128,18 @@ class Privacy:
         """
         model, design = self.model, self.model.design
         if not product:
-            return any(self.small_levels(name)[0] for name in self._factors(model.measures))
+            return any(
+                self._small_parts(atom)[0] for atom in design.atoms if atom.kind in ("factor", "steps")
+            )
         cell = {}
         for index, part in product:
             atom, name = design.atoms[index], design.atoms[index].node.names()[0]
+            if atom.kind == "factor" and self._small_parts(atom)[[0, part]].any():
+                return True
             if atom.kind in ("factor", "group_mean") and self._factors([name]):
-                small = self.small_levels(name)
-                if atom.kind == "factor" and len(atom.levels) == len(small):
+                if atom.kind == "factor" and atom.is_a_column:
                     cell[name] = [atom.levels.values[0], atom.levels.values[part]]
-                    small = small[[0, part]]
-                if small.any():
+                elif self.small_levels(name).any():
                     return True
         # An interaction of factors sets four cells against each other.
         if len(cell) > 1 and self.too_few(self.heads_with(expand_grid(**cell))).any():
@@ -144,6 +147,14 @@ class Privacy:
         (values,) = design.fill([product], model.data)
         sides = (np.where(side, 0, -1) for side in (values != 0, values != values.max()))
         return any(self.too_few(model.heads.within(side, 1)).any() for side in sides)
+
+    def _small_parts(self, atom: Atom) -> Bools:
+        """Which of an atom's own levels have too few people."""
+        if (key := f"~{atom.node}") not in self._small:
+            model = self.model
+            codes = np.where(model.known(*atom.variables), atom.values(model.data, model.design.learned), -1)
+            self._small[key] = self.too_few(model.heads.within(codes.astype(int), len(atom.levels)))
+        return self._small[key]
 
     def hidden_coefficients(self) -> set[str]:
         """The names of the parameters that `hides` holds for."""
@@ -172,7 +183,10 @@ class Privacy:
         found = []
         for names in (sorted(names) for names in crossed if len(names) > 1):
             cells = self.model.data[names].drop_duplicates()
-            at_reference = np.any([cells[name].cat.codes == 0 for name in names], axis=0)
+            factors = [a for a in design.atoms if a.kind == "factor" and set(a.variables) <= set(names)]
+            at_reference = np.any(
+                [np.zeros(len(cells), bool), *(a.values(cells, design.learned) == 0 for a in factors)], axis=0
+            )
             found += [set(names)] * bool(self.too_few(self.heads_with(cells[at_reference])).any())
         return found
 
@@ -203,6 +217,20 @@ class Privacy:
             self.too_few(np.concatenate([others, *groups])).any()
             or any(self.small_levels(name).any() for name in tabled)
         )
+
+    def isolates_a_few(self, columns: Sequence[pd.Series]) -> bool:
+        """Whether adding and subtracting totals for the levels of some columns could leave a few people's.
+
+        Each member of such a set has a leverage of at least one over its size.
+        """
+        cells, first = number_rows(columns, len(self.model.data))
+        heads = self.model.heads.within(cells)
+        marks = pd.get_dummies(
+            pd.DataFrame({at: pd.factorize(c)[0][first] for at, c in enumerate(columns)}, dtype=str)
+        )
+        basis, sizes, _ = np.linalg.svd(marks.to_numpy(float) * np.sqrt(heads)[:, None], full_matrices=False)
+        leverage = np.square(basis[:, sizes > 1e-8]).sum(axis=1) / np.maximum(heads, 1)
+        return bool((leverage * (self.min_n - 1) > 1 - 1e-9).any())
 
     def _factors(self, names: Sequence[str]) -> list[str]:
         return [name for name in names if self.model.levels_of(name)]

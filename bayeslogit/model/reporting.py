@@ -8,6 +8,8 @@ from bayeslogit.arrays import Floats
 from bayeslogit.model.centring import Centring
 from bayeslogit.model.design import Design
 from bayeslogit.model.parts.part import NOTHING, Draws, Values
+from bayeslogit.priors.distributions import SCALAR_FAMILIES
+from bayeslogit.priors.matching import Assignment, by_name
 
 
 def reported_draws(
@@ -31,6 +33,27 @@ def reported_draws(
         {name: row for draws in found for name, row in draws.values.items()},
         {name: block for draws in found for name, block in draws.effects.items()},
     )
+
+
+def where_priors_hold(design: Design, priors: Sequence[Assignment], draws: Draws) -> dict[str, Floats]:
+    """For each prior on one number, the draws of what it is a prior on: the centring done again."""
+    slopes = dict(zip((column.name for column in design.matrix_columns), design.slopes(draws), strict=True))
+    cuts = {item.name for part in design.parts if part.cut_count for item in part.parameters}
+    return {
+        name: draws.values[name]
+        + (-1 if name in cuts else 1) * sum(share * slopes[other] for other, share in item.includes)
+        for item in priors
+        if (name := item.target.name) in draws.values
+    }
+
+
+def log_priors(design: Design, priors: Sequence[Assignment], draws: Draws) -> Floats:
+    """Each draw's log density under all the priors, up to a constant, without the effects of groups."""
+    named, total = by_name(priors), np.zeros(len(draws))
+    for name, values in where_priors_hold(design, priors, draws).items():
+        if family := SCALAR_FAMILIES.get((law := named[name].distribution).name):
+            total += family.log_density(values, *law.parameters)
+    return total + sum(part.shaped_log_prior(draws, named) for part in design.parts)
 
 
 def scaled_effects(scale: Floats, noise: Floats) -> Floats:

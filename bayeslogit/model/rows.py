@@ -13,12 +13,13 @@ from bayeslogit.data.levels import Levels
 from bayeslogit.errors import BayesLogitError, listed, warn
 from bayeslogit.families.family import Family, Outcome
 from bayeslogit.families.yes_no import Counted, TwoValues
-from bayeslogit.formula.expressions import Learned, compared_level
+from bayeslogit.formula.expressions import Learned, asks_for_a_level
 from bayeslogit.formula.formula import Formula
 from bayeslogit.model.dropped import RowsUsed, dropped_rows, incomplete_rows
 from bayeslogit.model.finding_persons import find_persons, require_persons
 from bayeslogit.model.imputed import Imputed
 from bayeslogit.model.new_data import require_finite_column
+from bayeslogit.model.outcome_column import find_outcome, with_computed_outcome
 from bayeslogit.model.people import once_each, read_people, read_trials
 from bayeslogit.model.persons import Persons
 from bayeslogit.words import counted
@@ -41,6 +42,8 @@ def read_data(
 
     Gaps that are to be imputed hold stand-ins for now.
     """
+    if with_outcome or family.has_thresholds:
+        frame = with_computed_outcome(frame, formula, is_fitting=True)
     for name in formula.removed:
         take_column(frame, name)
     names = [*([formula.outcome] if with_outcome else []), *formula.counts, *formula.predictors]
@@ -71,9 +74,13 @@ def read_data(
     # Even without its values, an ordered outcome's categories say how many thresholds there are.
     if (with_outcome or family.has_thresholds) and outcome is not success:
         column = raw[formula.outcome] if with_outcome else take_column(frame, formula.outcome)
-        outcome = family.find_outcome(column, success, formula.trials is not None)
+        outcome = find_outcome(formula, column, family, success)
     columns = {name: column if kept.all() else column[kept] for name, column in raw.items()}
-    clean = {name: _filled(columns[name], roles[name]) for name in names if name != formula.outcome}
+    clean = {
+        name: _filled(columns[name], roles[name])
+        for name in names
+        if not with_outcome or name != formula.outcome
+    }
     if with_outcome:
         clean = {outcome.name: outcome.cleaned(columns[outcome.name])} | clean
     # A copy, so that later edits to the caller's frame can't reach the fit.
@@ -147,7 +154,7 @@ def _roles(formula: Formula) -> dict[str, set[str]]:
             for name in node.children[1].names():
                 roles[name].add("group")
         else:
-            compared = {level[0] for part in node.walk() if (level := compared_level(part))}
+            compared = {level[0] for part in node.walk() if (level := asks_for_a_level(part))}
             for name in node.names():
                 roles[name].add("compared" if name in compared else "number")
     for group in formula.groups:
@@ -177,11 +184,11 @@ def _check_predictors(
         inner = atom.children[0] if atom.is_call("scale", "s") else atom
         if inner.kind == "name" and not guesses.has_listed_levels(raw[inner.value]):
             cleaning.refuse_identifier(data[inner.value], people)
-        for name, value in filter(None, map(compared_level, atom.walk())):
+        for name, values in filter(None, map(asks_for_a_level, atom.walk())):
             if isinstance(data[name].dtype, pd.CategoricalDtype):
-                Levels.of(data[name]).known_codes(pd.Series([value]), name)
+                Levels.of(data[name]).known_codes(pd.Series(values), name)
     for name in (name for name, role in roles.items() if "group" in role):
-        values = Levels.of(data[name]).values
+        values = list(Levels.of(data[name]).values)
         if len(values) == 1:
             raise BayesLogitError(f"The group {name!r} has one level, {values[0]!r}. Remove its term.")
         if raw[name].dtype != "category" and guesses.are_measurements(values):

@@ -37,14 +37,14 @@ class Contrast(NamedTuple):
         return len(self.parts) > 1
 
 
-def describe_coefficients(model: Model, per: Any = None) -> dict[str, Contrast]:
-    """A contrast for each coefficient but the intercept."""
+def describe_coefficients(model: Model, per: Any = None, doubles: bool = False) -> dict[str, Contrast]:
+    """A contrast for each coefficient but the intercept. With ``doubles``, a ``log(x)`` is per doubling."""
     design = model.design
     per = {
         model.predictor(name): finite_number("per", unit)
         for name, unit in mapping("per", per, "{'income': 10_000}").items()
     }
-    describer = _Describer(model, per)
+    describer = _Describer(model, per, doubles)
     for name, unit in per.items():
         if unit == 0 or not any(atom.variables == [name] and describer.slope(atom) for atom in design.atoms):
             raise BayesLogitError(
@@ -55,7 +55,8 @@ def describe_coefficients(model: Model, per: Any = None) -> dict[str, Contrast]:
 
 
 class _Describer:
-    def __init__(self, model: Model, per: dict[str, float]) -> None:
+    def __init__(self, model: Model, per: dict[str, float], doubles: bool) -> None:
+        self.doubles = doubles
         self.model, self.per, self.atoms = model, per, model.design.atoms
         products = [item.product for item in model.design.coefficients]
         self.terms = list(dict.fromkeys(tuple(atom for atom, _ in product) for product in products))
@@ -89,11 +90,6 @@ class _Describer:
 
     def describe(self, product: Product) -> Contrast:
         term = tuple(atom for atom, _ in product)
-        if (first := self.atoms[term[0]]).kind == "steps":
-            label = variable_label(self.model, first.variables[0])
-            return Contrast(
-                f"{label}: per step", 1.0, "the average of steps that differ in size", ((label, "per step"),)
-            )
         places = [
             f"{self._name(self.atoms[a])} is {self._level(self.atoms[a], p)}"
             for a, p in product
@@ -116,6 +112,7 @@ class _Describer:
         wider = [other for other in self.terms if set(other) > set(term)]
         partners = dict.fromkeys(atom for other in wider for atom in other if atom not in term)
         notes = ["a ratio of two odds ratios"] if len(parts) > 1 else []
+        notes += ["the average of steps that differ in size"] * (self.atoms[term[0]].kind == "steps")
         curves = [self.atoms[atom] for atom in partners if self.atoms[atom].node.is_call("s")]
         if plain := [self.atoms[atom] for atom in partners if self.atoms[atom] not in curves]:
             notes.append(f"holds only where {joined(list(map(self._reference, plain)))}")
@@ -142,7 +139,8 @@ class _Describer:
     def _name(self, atom: Atom) -> str:
         if atom.is_a_column:
             return variable_label(self.model, atom.variables[0])
-        return str(atom.node.children[0] if atom.node.is_call("I", "scale", "factor") else atom.node)
+        node = atom.node
+        return str(node.children[0] if node.is_call("I", "scale", "factor", "cut") else node)
 
     def _level(self, atom: Atom, part: int) -> str:
         value = atom.levels.values[part]
@@ -152,6 +150,8 @@ class _Describer:
         name, model = self._name(atom), self.model
         if atom.kind == "factor":
             return name, f"{self._level(atom, part)} vs {self._level(atom, 0)}", 1.0
+        if atom.kind == "steps":
+            return variable_label(model, atom.variables[0]), "per step", 1.0
         if atom.kind == "group_mean":
             variable, *_, group = atom.node.names()
             whose = f"{group_label(self.model, group)}'s"
@@ -169,6 +169,8 @@ class _Describer:
         if atom.kind == "basis" or shared or power:
             return name, atom.suffixes[part], np.nan
         variable = atom.variables[0]
+        if atom.node.is_call("log") and [c.kind for c in atom.node.children] == ["name"] and self.doubles:
+            return variable_label(model, variable), "per doubling", float(np.log(2))
         if not (slope := self.slope(atom)):
             return name, f"per {'standard deviation' if atom.node.is_call('scale') else '1'}", 1.0
         name, unit = variable_label(model, variable), self.per.get(variable, 1 / slope)
@@ -183,6 +185,10 @@ class _Describer:
     def _reference(self, atom: Atom) -> str:
         if atom.kind == "factor":
             return f"{self._name(atom)} is {self._level(atom, 0)} (the reference)"
+        if atom.kind == "steps":
+            return f"{variable_label(self.model, atom.variables[0])} is at its lowest"
+        if atom.node.typed and atom.node.is_call("I"):
+            return f"{atom.node} is 0"
         centred = atom.node.is_call("scale") or (
             atom.node.kind == "name" and is_standardised(self.model, atom.node.value)
         )

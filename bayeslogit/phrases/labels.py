@@ -30,6 +30,8 @@ def variable_label(model: Model, name: str) -> str:
     elif model.levels_of(name):
         short = guesses.name_behind(name, "factor")
     label = readable(name if short in model.data else short)
+    if sum(readable(column) == label for column in model.settable) > 1:
+        return name
     # Where every column has a capital, that is a habit of naming, and marks no proper noun.
     is_habit = all(str(column)[:1].isupper() for column in model.data.columns)
     return re.sub(r"\b[A-Z][a-z]+\b", lambda word: word[0].lower(), label) if is_habit else label
@@ -40,6 +42,8 @@ def outcome_label(model: Model) -> str:
     outcome, words = model.outcome, model.words
     if words.outcome:
         return words.outcome
+    if model.formula.trials and (node := model.formula.left.outcome).kind != "name":
+        return f"“{readable(node.names()[0])}”"
     if scale := words.variables.get(outcome.name):
         return outcome.phrase.replace(readable(outcome.name), scale, 1)
     is_plain = outcome.phrase == f"“{readable(outcome.name)}”"

@@ -37,7 +37,7 @@ def choose_terms(design: Design, re_formula: str | None) -> list[ChosenTerm]:
     if text.upper() in ("NA", "0"):
         return []
     partial = parse_formula(f"` ` ~ {text}")
-    if partial.terms or partial.special or partial.offsets:
+    if partial.common_terms or partial.offsets:
         raise BayesLogitError(f"re_formula holds only group terms, as in '~ (1 | g)'; got {re_formula!r}.")
     wanted = {
         (frozenset(group.factors), frozenset(term))

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from bayeslogit import limits
+from bayeslogit.arguments import one_of
 from bayeslogit.arrays import Bools, Floats
 from bayeslogit.data.frames import as_frame, take_column
 from bayeslogit.errors import BayesLogitError, warn
 from bayeslogit.families.ordered import Ordered
+from bayeslogit.fitting.estimates import Estimates
 from bayeslogit.fitting.fit import Fit, as_fit
-from bayeslogit.fitting.glm import GlmFit
-from bayeslogit.fitting.printout import estimate_columns, estimates
+from bayeslogit.fitting.glm import GlmFit, require_plain
 from bayeslogit.predictions.prediction import (
     Options,
     Prediction,
@@ -42,17 +43,32 @@ def expected(prediction: Prediction) -> Callable[[slice], Floats]:
 
 def simulated(prediction: Prediction) -> Callable[[slice], Floats]:
     """Simulated outcomes of a block of rows: successes, or the number of a category."""
-    trials, (lowest, *others) = prediction.trials, prediction.model.outcome.numbers
-    steps = np.array(others) - lowest
-    return lambda rows: (
-        lowest * trials[rows, None] + np.einsum("c,crd->rd", steps, prediction.simulate(rows, trials))
-    )
+    trials, outcome = prediction.trials, prediction.model.outcome
+    return lambda rows: outcome.as_numbers(prediction.simulate(rows, trials), trials[rows])
 
 
 def _log_likelihood(prediction: Prediction) -> Callable[[slice], Floats]:
     response = prediction.response
-    constant, weights = response.log_arrangements[:, None], response.weights[:, None]
-    return lambda rows: (constant[rows] - prediction.cost(rows, response.counts[rows])) * weights[rows]
+    return lambda rows: response.log_likelihood(rows, prediction.cost(rows, response.counts[rows]))
+
+
+def _unexplained(prediction: Prediction) -> Callable[[slice], Floats]:
+    seen, work = prediction.response.successes, expected(prediction)
+    return lambda rows: seen[rows, None] - work(rows)
+
+
+def _errors(prediction: Prediction) -> Callable[[slice], Floats]:
+    seen, work = prediction.response.successes, simulated(prediction)
+    return lambda rows: seen[rows, None] - work(rows)
+
+
+def on_the_link(transform: bool) -> Quantity:
+    """The linear predictor, or with ``transform`` that put through the inverse of the link."""
+    return (
+        (lambda prediction: lambda rows: prediction.model.family.curve.probability(prediction.eta(rows)))
+        if transform
+        else linear
+    )
 
 
 def categories_of(fit: Fit) -> pd.Categorical | None:
@@ -87,7 +103,10 @@ def whole_array(quantity: Quantity, request: Request, newdata: Any) -> Floats:
 
 
 def _on(quantity: Quantity, request: Request, newdata: Any) -> Prediction:
-    prediction = request.on(newdata, needed=[request.fit.model.outcome.name] * (quantity is _log_likelihood))
+    prediction = request.on(
+        newdata,
+        needed=[request.fit.model.outcome.name] * (quantity in (_log_likelihood, _unexplained, _errors)),
+    )
     _warn_of_blanks(prediction.rows.blank, prediction.rows.lacking)
     return prediction
 
@@ -145,10 +164,14 @@ def posterior_linpred(
     sample_new_levels: str = "uncertainty",
     ndraws: int | None = None,
     seed: int | None = None,
+    transform: bool = False,
 ) -> Floats:
-    """Draws by rows of the linear predictor: log-odds under the logit link. See `posterior_epred`."""
+    """Draws by rows of the linear predictor: log-odds under the logit link. See `posterior_epred`.
+
+    With ``transform`` they are probabilities, of one trial.
+    """
     request = Request(fit, re_formula, allow_new_levels, sample_new_levels, ndraws, seed)
-    return whole_array(linear, request, newdata).T
+    return whole_array(on_the_link(transform), request, newdata).T
 
 
 def posterior_predict(
@@ -185,46 +208,94 @@ def log_lik(
 
 
 def fitted(
-    fit: Fit | GlmFit, newdata: Any = None, *, width: float = 0.95, **options: Unpack[Options]
-) -> pd.DataFrame:
+    fit: Fit | GlmFit,
+    newdata: Any = None,
+    *,
+    scale: str = "response",
+    width: float = 0.95,
+    summary: bool = True,
+    probs: Any = None,
+    robust: bool = False,
+    **options: Unpack[Options],
+) -> Any:
     """Estimate, Est.Error, Q2.5 and Q97.5 of `posterior_epred`, whose ``options`` it takes, for each row.
 
     Under `cumulative` each row has one for each ``.category``. For a `glm` result the last two are ``CI2.5``
-    and ``CI97.5``, a confidence interval.
+    and ``CI97.5``, a confidence interval. ``scale="linear"`` is for `posterior_linpred`, and the rest are as
+    in `fixef`.
 
     >>> bl.fitted(fit, people.head(2)).shape
     (2, 4)
     """
+    is_linear = one_of("scale", scale, ("response", "linear")) == "linear"
     if isinstance(fit, GlmFit):
         # A glm has no groups and no draws, so the options about those change nothing.
         refuse_unknown_options(options)
-        return _fitted_by_glm(fit, newdata, width)
-    return _row_summaries(expected, Request(fit, **options), newdata, width)
+        require_plain(summary, probs, robust)
+        return _fitted_by_glm(fit, newdata, width, is_linear)
+    return _by_row(
+        linear if is_linear else expected,
+        Request(fit, **options),
+        newdata,
+        Estimates.of(width, probs, robust),
+        summary,
+    )
 
 
 def predict(
-    fit: Fit, newdata: Any = None, *, width: float = 0.95, **options: Unpack[Options]
-) -> pd.DataFrame:
+    fit: Fit,
+    newdata: Any = None,
+    *,
+    width: float = 0.95,
+    summary: bool = True,
+    probs: Any = None,
+    robust: bool = False,
+    **options: Unpack[Options],
+) -> Any:
     """The same summary of `posterior_predict`. For the interval of a probability, use `fitted`.
 
     Under `cumulative` it is the chance of each category, in columns such as ``P(Y = 1)``.
     """
-    if (levels := categories_of(as_fit(fit))) is not None:
+    if (levels := categories_of(as_fit(fit))) is not None and summary:
         means = fitted(fit, newdata, **options)["Estimate"]
         rows = (fit.model.data if newdata is None else as_frame(newdata, "newdata")).index
         return pd.DataFrame(
             means.to_numpy().reshape(len(rows), -1), rows, [f"P(Y = {level})" for level in levels]
         )
-    return _row_summaries(simulated, Request(fit, **options), newdata, width)
+    return _by_row(simulated, Request(fit, **options), newdata, Estimates.of(width, probs, robust), summary)
 
 
-def _row_summaries(quantity: Quantity, request: Request, newdata: Any, width: float) -> pd.DataFrame:
-    columns, prediction = estimate_columns(width), _on(quantity, request, newdata)
+def residuals(
+    fit: Fit,
+    newdata: Any = None,
+    *,
+    method: str = "posterior_predict",
+    width: float = 0.95,
+    summary: bool = True,
+    probs: Any = None,
+    robust: bool = False,
+    **options: Unpack[Options],
+) -> Any:
+    """The same summary of each outcome less `posterior_predict`, or with that ``method``, `posterior_epred`.
+
+    >>> bl.residuals(fit, method="posterior_epred")["Estimate"].abs().max() < 1
+    np.True_
+    """
+    as_fit(fit).model.yes_no()
+    methods = {"posterior_predict": _errors, "posterior_epred": _unexplained}
+    quantity = methods[one_of("method", method, methods)]
+    return _by_row(quantity, Request(fit, **options), newdata, Estimates.of(width, probs, robust), summary)
+
+
+def _by_row(quantity: Quantity, request: Request, newdata: Any, estimates: Estimates, summary: bool) -> Any:
+    if not summary:
+        return np.moveaxis(whole_array(quantity, request, newdata), -1, 0)
+    columns, prediction = estimates.columns, _on(quantity, request, newdata)
     work = quantity(prediction)
-    values = prediction.stacked(lambda rows: estimates(work(rows), width))
+    values = prediction.stacked(lambda rows: estimates(work(rows)))
     values[prediction.rows.blank] = np.nan
     index = prediction.given.index
-    if (levels := categories_of(request.fit)) is not None:
+    if (levels := categories_of(request.fit)) is not None and quantity is expected:
         own = [index.get_level_values(place).repeat(len(levels)) for place in range(index.nlevels)]
         index = pd.MultiIndex.from_arrays(
             [*own, pd.CategoricalIndex(levels.take(np.tile(levels.codes, len(index))), name=CATEGORY)]
@@ -232,7 +303,7 @@ def _row_summaries(quantity: Quantity, request: Request, newdata: Any, width: fl
     return pd.DataFrame(values.reshape(-1, len(columns)), index=index, columns=columns)
 
 
-def _fitted_by_glm(fit: GlmFit, newdata: Any, width: float) -> pd.DataFrame:
+def _fitted_by_glm(fit: GlmFit, newdata: Any, width: float, is_linear: bool) -> pd.DataFrame:
     model, link = fit.model, fit.model.family.curve
     given = frame = model.data if newdata is None else as_frame(newdata, "newdata")
     columns = {name: take_column(given, name, "newdata") for name in model.settable}
@@ -247,6 +318,8 @@ def _fitted_by_glm(fit: GlmFit, newdata: Any, width: float) -> pd.DataFrame:
     table = fit.wald_table(
         predictors.matrix.T, 0.0 if predictors.offset is None else predictors.offset, given.index, width
     )
+    if is_linear:
+        return table.mask(np.broadcast_to(blank[:, None], table.shape))
     eta = table.to_numpy()
     values = link.probability(eta)
     values[:, 1] = eta[:, 1] * values[:, 0] * link.score(eta[:, 0], 1.0)

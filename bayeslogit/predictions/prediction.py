@@ -8,16 +8,17 @@ from typing import Any, TypedDict, cast
 import numpy as np
 import pandas as pd
 
-from bayeslogit.arguments import one_of, whole_number
+from bayeslogit.arguments import one_of, refuse_unknown, whole_number
 from bayeslogit.arrays import Floats, Ints, slices
 from bayeslogit.data.frames import as_frame, find_column, take_column
-from bayeslogit.errors import BayesLogitError, did_you_mean
+from bayeslogit.errors import BayesLogitError
 from bayeslogit.families.family import Response
 from bayeslogit.fitting.fit import Fit, as_fit
 from bayeslogit.model.design import Design
 from bayeslogit.model.linear import GroupRows, Predictors, linear_predictor
 from bayeslogit.model.model import Model
 from bayeslogit.model.new_data import require_complete
+from bayeslogit.model.outcome_column import with_computed_outcome
 from bayeslogit.model.parts.part import Draws
 from bayeslogit.model.people import Heads
 from bayeslogit.predictions.group_effects import ChosenTerm, choose_terms, with_new_groups
@@ -171,6 +172,8 @@ class Request:
         """
         model, design = self.fit.model, self.fit.model.design
         given = model.data if newdata is None else as_frame(newdata, "newdata")
+        if model.outcome.name in needed or (model.clock and given is not model.data):
+            given = with_computed_outcome(given, model.formula, is_fitting=False)
         mixes = [
             atom.node.names()[0]
             for atom in design.atoms
@@ -200,10 +203,7 @@ class Request:
 
 def refuse_unknown_options(names: Iterable[str]) -> None:
     """Raise on an argument that no prediction takes."""
-    for name in set(names) - (known := Request.__dataclass_fields__.keys()):
-        raise BayesLogitError(
-            f"This function has no argument called {name!r}.{did_you_mean(name, known)} See its help."
-        )
+    refuse_unknown(names, Request.__dataclass_fields__)
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,7 @@ from bayeslogit.model.finding_persons import find_persons
 from bayeslogit.model.imputed import Imputed
 from bayeslogit.model.model import Model
 from bayeslogit.model.new_data import read_new_data
+from bayeslogit.model.outcome_column import with_computed_outcome
 from bayeslogit.model.people import read_trials, read_weights
 from bayeslogit.model.persons import Persons
 from bayeslogit.words import amount, counted, joined
@@ -130,7 +131,9 @@ def persons_among(model: Model, given: pd.DataFrame) -> Persons | None:
         return model.rows.persons
     is_named = persons.column and (find_column(given, persons.column) or persons.column in given.index.names)
     outcome = np.full(len(given), np.nan) if persons.clock else None
-    if persons.clock and find_column(given, model.outcome.name):
+    if persons.clock and find_column(
+        given := with_computed_outcome(given, model.formula), model.outcome.name
+    ):
         outcome = model.yes_no().successes(take_column(given, model.outcome.name, "newdata"))
     return find_persons(given, persons.column if is_named else None, model.formula, outcome, lenient=True)
 

@@ -9,8 +9,8 @@ import numpy as np
 from bayeslogit.checks.overall import Check
 from bayeslogit.documents.blocks import Block, Bullets, Heading, Numeral, Paragraph, Row, Table
 from bayeslogit.errors import BayesLogitError
+from bayeslogit.fitting.estimates import Estimates
 from bayeslogit.fitting.fit import Fit
-from bayeslogit.fitting.printout import estimates
 from bayeslogit.model.privacy import RESTS_ON_FEW, Privacy
 from bayeslogit.phrases.contrasts import describe_coefficients
 from bayeslogit.phrases.labels import group_label, outcome_label
@@ -63,7 +63,7 @@ def _priors(fit: Fit, privacy: Privacy) -> list[Block]:
     coefficients = []
     for item in scalars:
         target, name = item.target, item.target.coef if item.target.group else item.label
-        mean, _, low, high = estimates(fit.draws.values[target.name], 0.95)
+        mean, _, low, high = Estimates.of(0.95)(fit.draws.values[target.name])
         if target.name in hidden:
             continue
         contrast = contrasts.get(name) if target.class_ == "b" else None

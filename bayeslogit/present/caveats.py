@@ -20,9 +20,9 @@ _FEW_EVENTS = 10
 _BEYOND = "This goes beyond the range of the data, which can't confirm it."
 
 
-def fit_caveats(model: Model) -> list[str]:
-    """Those that hold for anything said from this fit."""
-    return [*_few_events(model, {}), *_about_rows(model)]
+def fit_caveats(model: Model, compared: dict[str, list[Any]] | None = None) -> list[str]:
+    """Those that hold for anything said from this fit, or of the ``compared`` levels."""
+    return [*_few_events(model, compared or {}), *_about_rows(model)]
 
 
 def automatic_caveats(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -11,6 +11,8 @@ import pandas as pd
 
 from bayeslogit.arguments import as_list, finite_number, proportion
 from bayeslogit.claims.gate import require_sound
+from bayeslogit.documents.blocks import Table
+from bayeslogit.documents.tables import table_of
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.estimands.sorting import area_under_curve, brier_score, hit_rate
 from bayeslogit.fitting.fit import Fit, as_posterior
@@ -41,7 +43,16 @@ class Classification(Result):
     source: str
     caveats: tuple[str, ...]
 
-    _in_percent = ("sensitivity", "specificity", "precision", "accuracy", "baseline_accuracy")
+    def _shown(self, data: pd.DataFrame) -> Table:
+        rates, scores = (
+            table_of(rows, INTERVAL * are_rates, ())
+            for rows, are_rates in ((data[:-2], True), (data[-2:], False))
+        )
+        return (
+            replace(rates, rows=[*rates.rows, *scores.rows])
+            if scores.headings == rates.headings
+            else table_of(data, (), ())
+        )
 
     @property
     def confusion(self) -> pd.DataFrame:

@@ -144,8 +144,11 @@ def conditional_effects(
         for name, value in usual.items()
         if name not in given
     ]
+    along = [
+        " by ".join(variable_label(model, name) for name in (c.x, *c.lines.columns)) for c in curves.values()
+    ]
     text = (
-        f"Probabilities along {joined(list(curves))}. Apart from the one shown, predictors stand at "
+        f"Probabilities along {joined(along)}. Apart from the one shown, predictors stand at "
         f"{joined([*held, *(['the given conditions'] if given else [])])}."
     )
     return ConditionalEffects(

@@ -18,7 +18,7 @@ from bayeslogit.words import capitalised, joined, level_name, percent, points
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_NAMED = 3
+_MOST_NAMED, _MOST_DRAWN = 3, 14
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +32,7 @@ class GapSummary:
     sides: tuple[str, str]
     heading: str
     labels: list[str]
+    sizes: Floats
     chances: Floats
     gaps: Floats
     decimals: int
@@ -73,12 +74,15 @@ class GapSummary:
             series=list(map(capitalised, self.sides)) * len(self.labels),
             text=np.repeat([self.beside(row) for row in range(len(self.labels))], 2),
         )
+        largest = np.argsort(-self.sizes, kind="stable")[:_MOST_DRAWN]
+        rows = rows[np.isin(rows.index // 2, largest)]
+        note = prose(f"Only the largest {_MOST_DRAWN} are drawn." * (len(self.labels) > _MOST_DRAWN), note)
         key = (
             f"Bars are {level_name(self.width)} intervals. At the right is each gap, {self.sides[0]} less "
             f"{self.sides[1]}, with its own."
         )
         xlabel = f"Chance of {self.event}"
-        return forest(rows, ax, title=title, note=prose(key, note), xlabel=xlabel, scale="percent", most=100)
+        return forest(rows, ax, title=title, note=prose(key, note), xlabel=xlabel, scale="percent")
 
     def in_brief(self, conditions: str, strata: list[str], is_luck: bool) -> list[str]:
         """Which way the gap runs, and among which of the ``strata``.

@@ -239,11 +239,12 @@ def headline(
     sentences += details
     heading = joined([variable_label(fit.model, name) for name in gap.settings.columns])
     labels = kept_apart(map(words.subgroup, settings))
-    summary = GapSummary(words.event, (first, second), heading, labels, chances, gaps, decimals, width)
+    summary = GapSummary(
+        words.event, (first, second), heading, labels, gap.sizes, chances, gaps, decimals, width
+    )
     brief = list(sentences)
     if len(strata) > 1:
-        is_luck = not beyond_luck(gap.differences, width)
-        brief = [*summary.in_brief(conditions, strata, is_luck), _whether_gaps_differ(gap, width)]
+        brief = _in_brief(gap, summary, conditions, strata)
     if swings:
         if weights is not None:
             raise BayesLogitError("swings=True can't go with weights=. Call factor_swings() on its own.")
@@ -313,12 +314,23 @@ def _estimated_pairs(gap: Gap) -> tuple[list[tuple[int, int]], list[str]]:
     return pairs, assumed
 
 
-def _whether_gaps_differ(gap: Gap, width: float) -> str:
-    pairs, assumed = _estimated_pairs(gap)
-    if pairs and beyond_luck(np.array([gap.differences[a] - gap.differences[b] for a, b in pairs]), width):
-        return "The gap is not the same in every subgroup."
+def _in_brief(gap: Gap, summary: GapSummary, conditions: str, strata: list[str]) -> list[str]:
+    """Subgroups are singled out only if their gaps differ. Otherwise the gap over all of them leads."""
+    (pairs, assumed), width, (first, second) = _estimated_pairs(gap), summary.width, summary.sides
+    differ = pairs and beyond_luck(
+        np.array([gap.differences[a] - gap.differences[b] for a, b in pairs]), width
+    )
     subject = "This analysis can't say" if assumed or not pairs else "The data don't settle"
-    return f"{subject} whether the gap differs between subgroups."
+    verdict = f"{subject} whether the gap differs between subgroups."
+    if differ or gap.together is None:
+        apart = summary.in_brief(conditions, strata, not beyond_luck(gap.differences, width))
+        return [*apart, "The gap is not the same in every subgroup." if differ else verdict]
+    chances, overall = gap.together.mean(axis=1), mean_and_interval(gap.together[0] - gap.together[1], width)
+    one, other, difference = side_by_side(
+        chances, overall, decimals_to_add_up(chances[None], overall[None]), width
+    )
+    claim = f"the chance of {summary.event} is {one} for {first} against {other} for {second}: {difference}"
+    return [sentence(conditions, f"over the {len(strata)} subgroups together", claim), verdict]
 
 
 def _not_compared(model: Model, variable: str, assumed: list[str]) -> str:

@@ -13,8 +13,8 @@ from bayeslogit.arguments import as_list, proportion
 from bayeslogit.arrays import Floats
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.estimands.hypotheses import left_minus_right
+from bayeslogit.fitting.estimates import Estimates
 from bayeslogit.fitting.fit import Fit, as_fit
-from bayeslogit.fitting.printout import estimates
 from bayeslogit.results import Result
 from bayeslogit.words import level_name, share
 
@@ -54,7 +54,7 @@ def hypothesis(fit: Fit, hypothesis: str | Sequence[str], alpha: float = 0.05) -
     for claim in claims:
         side, difference = left_minus_right(as_fit(fit), claim)
         width = 1 - alpha * (2 if side else 1)
-        estimate, error, lower, upper = estimates(difference, width)
+        estimate, error, lower, upper = Estimates.of(width)(difference)
         chance = float(np.mean(side * difference > 0)) if side else np.nan
         clear = chance > 1 - alpha if side else lower > 0 or upper < 0
         odds = np.inf if chance == 1 else chance / (1 - chance)

@@ -169,9 +169,11 @@ def table_of_fits(
         totals = [{name: count for name, count in own.items() if name != "Events"} for own in totals]
         counts = _NO_EVENTS
     else:
-        counts = f"Events are cases of {' or of '.join(dict.fromkeys(outcomes))}." * any(
-            "Events" in own for own in totals
-        )
+        cases = [
+            outcome_label(m) if m.clock else Wording(m).event for m in models if not m.family.has_thresholds
+        ]
+        counts = f"Events are cases of {' or of '.join(dict.fromkeys(cases))}." * bool(cases)
+    counts = prose(counts, "Counts are not weighted." * any(model.formula.is_survey for model in models))
     about = _attributed(remarks, names)
     kinds = ["confidence interval" if isinstance(fit, GlmFit) else "interval" for fit in fits]
     intervals = [f"{level_name(width)} {kind}" for kind in kinds]
@@ -228,7 +230,7 @@ def _column(
     if scale == "points":
         if isinstance(fit, GlmFit):
             raise BayesLogitError("scale='points' needs draws, and glm() has none. Fit it with brm().")
-        terms, found = point_terms(fit, units_for(model, per), width, privacy, force)
+        terms, found = point_terms(fit, per, width, privacy, force)
         return terms, [*said, sentence(found.conditions), *found.caveats]
     if model.family.link != "logit":
         raise BayesLogitError(
@@ -252,7 +254,8 @@ def _column(
             said.append(f"The model assumes {joined(wrong, 3)}, and the data contradict that.")
         if not fit.settings.prior_only and (lumps := misfit_of(fit).lumps):
             said.append(about_lumps(fit.model, lumps)[0])
-        said += fit_caveats(at_its_middle(fit).model)
+        levels = {name: privacy.shown_levels(name) for name in model.measures if privacy.is_discrete(name)}
+        said += fit_caveats(at_its_middle(fit).model, levels)
     return terms, said
 
 
@@ -278,11 +281,20 @@ def _give_away_outcomes(models: list[Model], columns: list[list[Term]], min_n: i
         for one, other in itertools.combinations(counts, 2)
         for key in one.keys() & other
     ]
-    with_events = [Privacy(model, min_n) for model in models if not model.family.has_thresholds]
-    return any(
-        not privacy.allows_totals(by_numbers=False) or privacy.too_few(np.array(gaps)).any()
-        for privacy in with_events
-    )
+    for model in (model for model in models if not model.family.has_thresholds):
+        privacy = Privacy(model, min_n)
+        alike = [other for other in models if np.array_equal(other.rows.kept, model.rows.kept)]
+        tabled = {
+            name: other.data[name]
+            for other in alike
+            for name in other.measures
+            if Privacy(other).is_discrete(name)
+        }
+        if not privacy.allows_totals(by_numbers=False) or privacy.too_few(np.array(gaps)).any():
+            return True
+        if len(tabled) > 1 and privacy.isolates_a_few(list(tabled.values())):
+            return True
+    return False
 
 
 def _attributed(remarks: list[list[str]], names: list[str]) -> list[str]:

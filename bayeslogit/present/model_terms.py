@@ -40,19 +40,22 @@ class Term(NamedTuple):
 
 
 def units_for(model: Model, per: dict[str, float]) -> dict[str, float]:
-    """The user's units, and for a number on which 1 is a tiny or a huge step, a power of ten near its SD."""
+    """The user's units, and one for each other number that enters as it stands."""
     units = {}
     for item in model.design.coefficients:
         for atom in (model.design.atoms[index] for index, _ in item.product):
             name = atom.variables[0]
             if atom.kind != "number" or atom.node.kind != "name" or model.levels_of(name):
                 continue
-            values = model.data[name].to_numpy(float)
-            if Privacy(model).is_discrete(name):
-                units[name] = float(np.ptp(values))
-            elif not 0.2 < (spread := weighted_sd(values, model.people)) < 20:
-                units[name] = 10.0 ** math.floor(math.log10(spread) + 0.2)
+            is_pair = Privacy(model).is_discrete(name)
+            units[name] = float(np.ptp(model.data[name])) if is_pair else _round_unit(model, name)
     return {name: unit for name, unit in units.items() if unit} | per
+
+
+def _round_unit(model: Model, name: str) -> float:
+    """One, or where that is a tiny or a huge step, a power of ten near the SD."""
+    spread = weighted_sd(model.data[name].to_numpy(float), model.people)
+    return 1.0 if 0.5 < spread < 20 else 10.0 ** math.floor(math.log10(spread) + 0.2)
 
 
 def coefficient_terms(
@@ -60,19 +63,20 @@ def coefficient_terms(
 ) -> Iterator[Term]:
     """As odds ratios or in log-odds, with each factor's reference before its other levels."""
     model, hidden = fit.model, privacy.hidden_coefficients()
-    contrasts, ratios = describe_coefficients(model, per), odds_ratios(fit, per=per, width=width, min_n=1)
-    for item, logs in zip(model.design.coefficients, _log_odds(fit, width), strict=True):
+    contrasts, ratios = (
+        describe_coefficients(model, per, doubles=True),
+        odds_ratios(fit, width=width, min_n=1),
+    )
+    for item, logs in zip(model.design.coefficients, _log_odds(fit, width, as_ratios), strict=True):
         if (contrast := contrasts.get(item.label)) is None:
             if not as_ratios and item.name not in hidden:
                 yield Term(item.label.replace("Intercept[", "Threshold ").rstrip("]"), figures=tuple(logs))
             continue
-        name, how = _naming(contrast)
+        name, how = _naming(model, contrast)
         is_plain = not np.isnan(contrast.factor)
-        if as_ratios:
-            figures = tuple(ratios.loc[[item.label]].iloc[0, 1:4])
-        else:
-            scaled = logs * (contrast.factor if is_plain else 1)
-            figures = (scaled[0], *sorted(scaled[1:]))
+        middle, *ends = logs * (contrast.factor if is_plain else 1)
+        figures = (middle, *sorted(ends))
+        figures = tuple(np.exp(np.minimum(figures, 700))) if as_ratios else figures
         note = f"{capitalised(text)}." if (text := str(ratios.loc[item.label, "note"])) and is_plain else ""
         if item.name in hidden:
             yield Term(name, word="withheld")
@@ -93,16 +97,24 @@ def coefficient_terms(
         yield from _spreads(fit, as_ratios, width, hidden)
 
 
-def _log_odds(fit: Fit | GlmFit, width: float) -> Floats:
+def _log_odds(fit: Fit | GlmFit, width: float, medians: bool) -> Floats:
     if isinstance(fit, GlmFit):
         count = len(fit.coefficients)
         return fit.wald_table(np.eye(count), 0.0, range(count), width).to_numpy()[:, [0, 2, 3]]
-    return mean_and_interval(fit.draws.of(fit.model.design.coefficients).T, width)
+    return (median_and_interval if medians else mean_and_interval)(
+        fit.draws.of(fit.model.design.coefficients).T, width
+    )
 
 
-def _naming(contrast: Contrast) -> tuple[str, str]:
+def _heading(model: Model, label: str) -> str:
+    """With a capital, unless that would make it another column's."""
+    others = {variable_label(model, name) for name in model.settable} - {label}
+    return label if capitalised(label) in others else capitalised(label)
+
+
+def _naming(model: Model, contrast: Contrast) -> tuple[str, str]:
     names, ways = (" × ".join(filter(None, own)) for own in zip(("", ""), *contrast.parts, strict=True))
-    return capitalised(names or contrast.label), ways + contrast.where
+    return _heading(model, names or contrast.label), ways + contrast.where
 
 
 def _variables(model: Model, item: Parameter) -> list[str]:
@@ -134,7 +146,7 @@ def _level(model: Model, name: str, value: Any) -> Term:
     levels = Levels.of(model.data[name])
     mine = (levels.codes(model.data[name]) == levels.position(value)) & model.known(name)
     events = math.nan if model.family.has_thresholds else float(model.tallied.events[mine].sum())
-    label = capitalised(variable_label(model, name))
+    label = _heading(model, variable_label(model, name))
     return Term(label, level_label(model, name, value), people=model.heads.take(mine).total, events=events)
 
 
@@ -174,21 +186,21 @@ def point_terms(
     model, terms = fit.model, []
     fixed = {*model.formula.exposures, *([model.clock.column] if model.clock else [])}
     steps = {
-        name: None if privacy.is_discrete(name) else per.get(name)
+        name: None if privacy.is_discrete(name) else per.get(name, _round_unit(model, name))
         for name in model.measures
         if name not in fixed
     }
     found = avg_comparisons(fit, steps, width=width, min_n=privacy.min_n, force=force)
     table = found.table
     for name, step in steps.items():
-        rows, label = table[table["term"] == name], capitalised(variable_label(model, name))
+        rows, label = table[table["term"] == name], _heading(model, variable_label(model, name))
         if not rows["contrast"].all():
             own = [Term(label)]
         elif privacy.is_discrete(name):
             reference, *own = (_level(model, name, value) for value in privacy.shown_levels(name))
             terms.append(reference._replace(word=REFERENCE))
         else:
-            own = [Term(f"{label}, per {amount(step)}" if step else f"{label}, per standard deviation")]
+            own = [Term(f"{label}, per {amount(step or 0)}")]
         for term, (*figures, note) in zip(own, rows[[*INTERVAL, "note"]].to_numpy(), strict=True):
             if np.isnan(figures[0]):
                 terms.append(term._replace(word="left blank", note=_BLANK))

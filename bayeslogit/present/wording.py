@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -82,7 +83,7 @@ class Wording:
         return joined(list(filter(None, [*own.values(), rest])))
 
     def subgroup(self, settings: Mapping[str, Any]) -> str:
-        """Its name on a row under the columns' names: ``Sales``, or ``With tenure 4``."""
+        """Its name on a row under the columns' names: ``Sales``, or ``Tenure 4``."""
         plain = {name: plain_value(value) for name, value in settings.items()}
         if all(
             self.name_of(name, value)
@@ -90,7 +91,14 @@ class Wording:
             for name, value in plain.items()
         ):
             return ", ".join(self.level(name, value) for name, value in plain.items())
-        return capitalised(self.among(settings).removeprefix("those "))
+        return capitalised(
+            self.among(settings)
+            .removeprefix("those ")
+            .removeprefix(
+                "with "
+                * all(isinstance(value, Real) and not isinstance(value, bool) for value in plain.values())
+            )
+        )
 
     def split_by(self, names: Sequence[str]) -> str:
         """What follows a chart's title: ``, split by gender`` or ``, with and without overtime``."""

@@ -1,14 +1,16 @@
 """The distributions that a prior can name, in Stan's spelling."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from bayeslogit.arrays import Floats
 from bayeslogit.errors import BayesLogitError, did_you_mean, listed
+from bayeslogit.formula.constants import numbers
+from bayeslogit.formula.syntax import Node, parse
 
 
 @dataclass(frozen=True)
@@ -78,9 +80,10 @@ SCALAR_FAMILIES = {
 _PARAMETERS = {name: family.parameters for name, family in SCALAR_FAMILIES.items()} | {
     "lkj": ("eta",),
     "dirichlet": ("alpha",),
+    "uniform": ("lower", "upper"),
     "flat": (),
 }
-_CALL = re.compile(r"([A-Za-z_]\w*)\s*(?:\((.*)\))?", re.DOTALL | re.ASCII)
+_OTHER_NAMES = {"lkj_corr": "lkj", "lkj_corr_cholesky": "lkj", "laplace": "double_exponential"}
 _EXTREME = 1e30
 
 
@@ -153,30 +156,41 @@ class Distribution:
         return dict(zip(_PARAMETERS[self.name], self.parameters, strict=False))
 
 
+@lru_cache(maxsize=1024)
 def parse_distribution(text: str) -> Distribution:
-    """Read text such as ``normal(0, 1.5)``."""
-    call = _CALL.fullmatch(text.strip()) if isinstance(text, str) and len(text) <= 2000 else None
-    if call is None:
-        raise BayesLogitError(f"Can't read the prior {str(text)[:80]!r}. Write it like 'normal(0, 1.5)'.")
-    name, inside = call[1].lower(), (call[2] or "").strip()
+    """Read text such as ``normal(log(0.5), 1/2)``."""
+    try:
+        call = parse(text.replace("−", "-"), "prior")
+    except BayesLogitError:
+        call = Node("dot")
+    if call.kind not in ("call", "name"):
+        raise BayesLogitError(f"Can't read the prior {text[:80]!r}. Write it like 'normal(0, 1.5)'.")
+    name = _OTHER_NAMES.get(call.value.lower(), call.value.lower())
+    if name == "std_normal" and not call.children:
+        return Distribution("normal", (0.0, 1.0))
     if name not in _PARAMETERS:
-        hint = " For a uniform prior, give 'flat' both lb= and ub=." if name == "uniform" else ""
+        hint = " For a half distribution, give the whole one lb=0; an SD has that already." * ("half" in name)
         raise BayesLogitError(
-            f"No distribution is called {call[1]!r}.{hint or did_you_mean(name, _PARAMETERS)} "
+            f"No distribution is called {call.value!r}.{hint or did_you_mean(name, _PARAMETERS, 0.85)} "
             f"Choose from {listed(_PARAMETERS, 20)}."
         )
     expected = _PARAMETERS[name]
     usage = f"{name}({', '.join(expected)})"
-    if name == "dirichlet":
-        inside = re.sub(r"^c\((.*)\)$", r"\1", inside)
+    named = {child.value: child.children[0] for child in call.children if child.kind == "keyword"}
+    nodes = [child for child in call.children if child.kind != "keyword"]
+    nodes += [named.pop(parameter) for parameter in expected[len(nodes) :] if parameter in named]
     try:
-        values = tuple(float(part.replace("−", "-")) for part in inside.split(",")) if inside else ()
-    except ValueError:
-        raise BayesLogitError(f"The prior {text!r} must hold plain numbers, as in {usage}.") from None
+        values = tuple(value for node in nodes for value in numbers(node))
+    except BayesLogitError as error:
+        raise BayesLogitError(f"The prior {text!r} must hold numbers, as in {usage}. {error}") from None
     if name == "dirichlet":
         expected *= max(len(values), 1)
-    if len(values) != len(expected):
+    if len(values) != len(expected) or named:
         raise BayesLogitError(f"The prior {text!r} has {len(values)} numbers. Write it as {usage}.")
+    if name == "uniform":
+        if not -_EXTREME <= values[0] < values[1] <= _EXTREME:
+            raise BayesLogitError(f"In the prior {text!r}, the bounds must be finite, with the lower first.")
+        return Distribution("flat", (), *values)
     for parameter, value in zip(expected, values, strict=True):
         if not (-_EXTREME if parameter == "mu" else 1 / _EXTREME) <= value <= _EXTREME:
             needed = "finite" if parameter == "mu" else "positive and finite"

@@ -1,12 +1,13 @@
 """Priors as the user states them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from bayeslogit.arguments import as_list, finite_number, one_of
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.priors.distributions import Distribution, parse_distribution
+from bayeslogit.priors.in_bambi import is_bambis, spread_of, translated
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ CLASSES = {
     "cor": PriorClass(Distribution("lkj", (1,)), takes=("group",), shaped=True, spread=True),
 }
 
-type Priors = Prior | Iterable[Prior] | None
+type Priors = Prior | Iterable[Prior] | Mapping[str, Any] | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,6 +48,8 @@ class Prior:
     group: str | None = None
     lb: float | None = None
     ub: float | None = None
+    # bambi's intercept has its prior at the mean of rows, or at zero, and ours at the mean of people.
+    holds: Literal["rows", "zero"] | None = None
 
     @property
     def distribution(self) -> Distribution:
@@ -54,11 +57,15 @@ class Prior:
         whole = parse_distribution(self.text)
         default = CLASSES[self.class_].default
         floors = [whole.low, *as_list(self.lb), *([default.low] if default else [])]
-        return replace(whole, low=max(floors), high=whole.high if self.ub is None else self.ub)
+        return replace(whole, low=max(floors), high=min([whole.high, *as_list(self.ub)]))
 
     def mirrored(self) -> "Prior | None":
         """The same belief about minus the parameter; None for a distribution that has no mirror image."""
         law, text = parse_distribution(self.text), self.text
+        if law.name == "flat":
+            own = self.distribution
+            low, high = (None if abs(end) == float("inf") else 0.0 - end for end in (own.high, own.low))
+            return replace(self, text="flat", lb=low, ub=high)
         if law.low == 0:
             return None
         if law.centre:
@@ -79,7 +86,7 @@ class Prior:
 
 
 def prior(
-    text: str,
+    text: Any,
     class_: str = "b",
     coef: str | None = None,
     group: str | None = None,
@@ -92,7 +99,8 @@ def prior(
     ----------
     text
         A distribution in Stan's spelling: ``normal``, ``student_t``, ``cauchy``, ``logistic``,
-        ``double_exponential``, ``exponential``, ``gamma``, ``lkj``, ``dirichlet`` or ``flat``.
+        ``double_exponential``, ``exponential``, ``gamma``, ``lkj``, ``dirichlet``, ``uniform``,
+        ``std_normal`` or ``flat``. Its numbers can be arithmetic. A ``bambi.Prior`` will do too.
     class_
         ``"b"`` (slopes), ``"Intercept"`` (the log-odds at average predictors), ``"sd"``, ``"cor"``,
         ``"sds"`` (how far an ``s()`` bends) or ``"simo"`` (the steps of ``mo()``).
@@ -107,7 +115,12 @@ def prior(
     >>> bl.prior("normal(0, 1.5)", class_="Intercept")
     prior('normal(0, 1.5)', class_='Intercept')
     """
-    name = parse_distribution(text).name
+    if is_bambis(text):
+        text, low, high = translated(text)
+        lb, ub = low if lb is None else lb, high if ub is None else ub
+    if not isinstance(text, str):
+        raise BayesLogitError(f"Can't read the prior {str(text)[:80]!r}. Write it like 'normal(0, 1.5)'.")
+    name, class_ = parse_distribution(text).name, "cor" if class_ == "L" else class_
     own = CLASSES[one_of("class_", class_, CLASSES)]
     for owner, kind in CLASSES.items():
         if kind.shaped and kind.default and (class_ == owner) != (name == kind.default.name):
@@ -139,6 +152,10 @@ def prior(
 
 def as_priors(given: Any) -> tuple[Prior, ...]:
     """Whatever was passed as ``prior=``, as a tuple."""
+    if isinstance(given, Mapping):
+        # In bambi, the intercept is one of the common terms.
+        named = {"Intercept": given["common"], **given} if "common" in given else given
+        return tuple(_for_term(str(term), law) for term, law in named.items())
     priors = tuple(item for part in as_list(given) for item in as_list(part))
     for item in priors:
         if not isinstance(item, Prior):
@@ -147,3 +164,16 @@ def as_priors(given: Any) -> tuple[Prior, ...]:
                 "Write, for example, prior('normal(0, 1)', class_='b')."
             )
     return priors
+
+
+def _for_term(term: str, law: Any) -> Prior:
+    """One entry of bambi's dict of priors."""
+    effect, bar, group = (part.strip() for part in term.partition("|"))
+    if bar or term == "group_specific":
+        coef = None if not bar else "Intercept" if effect == "1" else effect
+        return prior(spread_of(law) if is_bambis(law) else law, "sd", coef, group)
+    return (
+        prior(law, "Intercept")
+        if term == "Intercept"
+        else prior(law, "b", None if term == "common" else term)
+    )

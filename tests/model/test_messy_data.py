@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -67,12 +69,16 @@ def test_blank_text_and_empty_rows_are_dropped_with_one_warning(mixed):
 
 
 AMBIGUOUS = {
-    "decimal commas": (lambda d: d.z.map("{:.2f}".format).str.replace(".", ","), "decimal=','"),
+    "decimal commas or thousands": (
+        lambda d: d.z.map("{:.3f}".format).str.replace(".", ","),
+        "more than one way",
+    ),
+    "ticked boxes": (lambda d: d.k.map({1: "1", 2: "1,2", 3: "2,4", 4: "3"}), "more than one way"),
     "thousands": (lambda d: (d.z * 1000).map("{:,.0f}".format), "thousands"),
-    "percent": (lambda d: d.k.map("{}0%".format), "10%|20%|30%|40%"),
+    "percent": (lambda d: d.k.map({1: "0.1", 2: "20%", 3: "30%", 4: "40%"}), "20%|30%|40%"),
     "dollars": (lambda d: (d.z * 1e4).map("${:,.0f}".format), "should hold numbers"),
     "dollars as a category": (
-        lambda d: d.z.round(1).map("${:,.0f}00".format).add(d.k.astype(str)).astype("category"),
+        lambda d: (d.z * 1e4).map("${:,.0f}".format).astype("category"),
         "should hold numbers",
     ),
     "other currency": (lambda d: d.z.round(1).map("CAD {}".format), "should hold numbers"),
@@ -203,3 +209,40 @@ def test_a_stated_type_overrules_each_guess(mixed):
     scaled = mixed.assign(x=bl.scale(mixed.x))
     labels = [bl.odds_ratios(bl.glm(f"y ~ {right}", scaled))["term"].item() for right in ("x", "I(x)")]
     assert labels == ["x: per standard deviation", "x: per 1"]
+
+
+@pytest.mark.parametrize(
+    "dress",
+    [
+        "${:,.2f}".format,
+        "{:,.2f}".format,
+        "{:.2f}%".format,
+        lambda v: f"{v:.2f}".replace(".", ","),
+        lambda v: f"{v:,.2f} €".replace(",", "_").replace(".", ",").replace("_", "."),
+        lambda v: f"{v:,.2f}".replace(",", "\u00a0"),
+        lambda v: f"(£{-v:,.2f})" if v < 0 else f"£{v:,.2f}",
+    ],
+)
+def test_exported_numbers_with_one_reading_give_the_clean_result(mixed, dress):
+    clean = mixed.assign(pay=(mixed.x * 4000).round(2))
+    exported = clean.assign(pay=clean.pay.map(dress))
+    one, other = (bl.glm("y ~ pay", data) for data in (clean, exported))
+    pd.testing.assert_frame_equal(one.table, other.table)
+    pd.testing.assert_frame_equal(bl.fitted(one, clean.head(9)), bl.fitted(one, exported.head(9)))
+
+
+def test_a_file_that_was_misread_gets_the_argument_that_reads_it(mixed):
+    text = mixed[["x", "y"]].to_csv(index=False)
+    for content, argument in [
+        (text.replace(",", ";"), {"sep": ";"}),
+        (f"Staff export,\nMarch,\n{text}", {"header": 2}),
+    ]:
+        ((name, value),) = argument.items()
+        with pytest.raises(bl.BayesLogitError, match=f"{name}={value!r}"):
+            bl.brm("y ~ x", pd.read_csv(io.StringIO(content)))
+        assert bl.nobs(bl.glm("y ~ x", pd.read_csv(io.StringIO(content), **argument))) == len(mixed)
+
+
+def test_age_bands_are_not_dates(mixed):
+    bands = mixed.k.map({1: "15 through 24", 2: "25 through 34", 3: "35 through 44", 4: "45 and over"})
+    assert len(bl.glm("y ~ age", mixed.assign(age=bands)).table) == 4

@@ -103,7 +103,7 @@ def test_latex_is_escaped(odd, tmp_path):
     bl.model_table(odd).save(path := tmp_path / "model.tex")
     text = path.read_text(encoding="utf-8")
     assert (
-        r"\quad R\&D \textless{}50\%\textgreater{} \$\_\{x\}\textbackslash{} & " in text
+        r"\quad R\&D \textless{}50\%\textgreater{} \$\_\allowbreak{}\{x\}\textbackslash{} & " in text
         and "\x07" not in text
     )
     rows = text.split(r"\endhead")[1].split(r"\bottomrule")[0].strip().splitlines()

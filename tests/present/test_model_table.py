@@ -32,7 +32,7 @@ def test_it_agrees_with_statsmodels_and_a_crosstab(mixed):
 def test_each_scale_has_the_figures_of_its_function(fit):
     odds, points, logs = (rows_of(bl.model_table(fit, scale=s)) for s in ("odds ratio", "points", "log-odds"))
     key = ("Performance", "4")
-    assert odds.loc[key, "estimate"] == bl.odds_ratios(fit)["odds_ratio"].iloc[-1]
+    assert odds.loc[key, "estimate"] == pytest.approx(bl.odds_ratios(fit)["odds_ratio"].iloc[-1])
     assert points.loc[key, ".upper"] == pytest.approx(
         100 * bl.headline(fit, "performance", 4, 1).table.iloc[2, 2]
     )
@@ -88,3 +88,25 @@ def test_what_it_cannot_give_is_said(mixed, ratings):
     ]:
         with pytest.raises(bl.BayesLogitError, match=words):
             bl.model_table(fit, scale=scale)
+
+
+def test_levels_that_differ_by_a_few_people_give_no_events(mixed):
+    data = mixed.assign(north=(mixed.f != "a") | mixed.index.isin(mixed.index[mixed.f == "a"][:2]))
+    together = bl.model_table(bl.brm("y ~ f + north", data, seed=1))
+    apart = bl.model_table(bl.glm("y ~ f", data), bl.glm("y ~ north", data))
+    assert together.table["events"].isna().all() and apart.table["events"].isna().all()
+
+
+def test_every_term_keeps_a_row_in_units_that_are_named(mixed):
+    fit = bl.brm("y ~ pay + Pay + log(z)", mixed.assign(pay=mixed.x, Pay=mixed.k * 1e4), seed=1)
+    table = rows_of(bl.model_table(fit))["estimate"].droplevel("level")
+    assert table.index.tolist() == ["pay, per 1", "Pay, per 10,000", "Z, per doubling"]
+    assert table.iloc[2] == pytest.approx(2 ** bl.as_draws_df(fit)["b_logz"].median())
+    assert "Pay, per 10,000" in str(bl.model_table(fit, scale="points"))
+    with pytest.raises(bl.BayesLogitError, match="both be called"):
+        bl.with_labels(fit, variables={"pay": "Z"})
+
+
+def test_a_level_without_events_is_said_to_lean_on_the_prior(mixed):
+    fit = bl.brm("y ~ f", mixed.assign(y=mixed.y * (mixed.f != "c")), seed=1)
+    assert "leans on the priors" in str(bl.model_table(fit))

@@ -98,22 +98,21 @@ def test_subgroups_are_a_table_and_a_paired_chart(teams):
     assert [text.get_text() for text in ax.get_legend().get_texts()] == ["Women", "Men"]
 
 
-def test_one_subgroup_in_many_is_not_singled_out_by_luck():
-    rng, singled, odd = np.random.default_rng(5), 0, 0
-    cells = bl.expand_grid(gender=["Woman", "Man"], team=list("ABCDEFGHIJ")).assign(n=200)
-    for seed in range(20):
-        fit = bl.brm(
-            "y | trials(n) ~ gender * team",
-            cells.assign(y=rng.binomial(200, 0.3, 20)),
-            bl.binomial(),
-            seed=seed,
-            iter=1000,
+def test_one_gap_for_all_leads_and_no_subgroup_is_singled_out_by_luck():
+    rng, singled, odd, failed = np.random.default_rng(5), 0, 0, 0
+    cells = bl.expand_grid(gender=["Woman", "Man"], team=list("ABCDEFGHIJ")).assign(n=125)
+    for seed in range(16):
+        data = cells.assign(y=rng.binomial(125, np.where(cells.gender == "Woman", 0.32, 0.38)))
+        fit = bl.brm("y | trials(n) ~ gender * team", data, bl.binomial(), seed=seed, iter=1000)
+        page = bl.report(fit, "gender", "Woman", "Man", by="team")
+        gaps, first = page.table.xs("gap", level="quantity"), page.headline.brief[0]
+        odd += (gaps[".upper"] < 0).any()
+        singled += "among" in first
+        failed += not page.ok
+        assert "among" in first or first.endswith(
+            bl.headline(fit, "gender", "Woman", "Man").text.split(", the")[1]
         )
-        found = bl.headline(fit, "gender", "Woman", "Man", by="team")
-        gaps = found.table.xs("gap", level="quantity")
-        odd += (gaps[".lower"] * gaps[".upper"] > 0).any()
-        singled += "don't settle whether" not in found.brief[0]
-    assert singled <= 3 < odd
+    assert max(singled, failed) <= 2 < odd
 
 
 def test_the_top_is_for_a_manager_and_advice_is_in_the_appendix(multilevel):

@@ -117,6 +117,13 @@ class GroupTerm(Part):
             return None
         return _CorrelationRoot(len(self.varying), *priors[self.name].distribution.parameters)
 
+    def shaped_log_prior(self, draws: Draws, priors: Mapping[str, Assignment]) -> Floats | float:
+        if not self.correlations:
+            return 0.0
+        return (priors[self.name].distribution.parameters[0] - 1) * np.linalg.slogdet(self.spreads(draws)[1])[
+            1
+        ]
+
     def inputs(self, values: Values) -> Inputs:
         return Inputs(
             scale=values.scalars[:, :, None] * values.shaped if self.correlations else values.scalars

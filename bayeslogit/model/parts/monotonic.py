@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import xlogy
 
 from bayeslogit.arrays import Floats
 from bayeslogit.data.cleaning import as_steps
+from bayeslogit.formula.formula import Formula
 from bayeslogit.formula.syntax import Node
-from bayeslogit.model.atoms import atom_of_levels, brms_name
+from bayeslogit.model.atoms import Atom, atom_of_levels, brms_name
 from bayeslogit.model.columns import Column, Workshop
+from bayeslogit.model.layout import Product, lay_out
 from bayeslogit.model.parts.part import Constraint, Draws, Evidence, Inputs, Parameter, Part, Role, Values
 from bayeslogit.priors.matching import Assignment, Target
 
@@ -25,10 +28,27 @@ class Monotonic(Part):
     @classmethod
     def of(cls, node: Node, workshop: Workshop) -> list[Part]:
         """The part for one call."""
-        atom = atom_of_levels(node, "steps", as_steps(workshop.data[node.children[0].value]))
-        number, name = workshop.add(atom), workshop.claim(brms_name(str(node)))
-        steps = range(1, len(atom.levels))
-        return [cls(tuple(Column(((number, step),), f"{name}[{step}]", str(node)) for step in steps), name)]
+        return [cls.times(((_steps(node, workshop), 0),), workshop)]
+
+    @classmethod
+    def times(cls, product: Product, workshop: Workshop) -> Part:
+        """The part for a product that starts with a call. As in brms, each has steps of its own."""
+        (number, _), *others = product
+        atom = workshop.atoms[number]
+        typed = ":".join(
+            [str(atom.node), *(column.typed for column in workshop.columns([tuple(others)]) if others)]
+        )
+        name, steps = workshop.claim(brms_name(typed)), range(1, len(atom.levels))
+        return cls(tuple(Column(((number, step), *others), f"{name}[{step}]", typed) for step in steps), name)
+
+    @staticmethod
+    def lay_out(formula: Formula, workshop: Workshop) -> list[Product]:
+        """The products of a formula's interactions, whose factors are coded as if each call were a number."""
+        terms = [[_steps(first, workshop), *map(workshop.number, rest)] for first, *rest in formula.stepped]
+        terms += [[_steps(node, workshop)] for node in formula.special if node.is_call("mo")]
+        atoms = [Atom(atom.node, "number") if atom.kind == "steps" else atom for atom in workshop.atoms]
+        products = (p for p in lay_out(list(map(sorted, terms)), atoms, False) if len(p) > 1)
+        return [tuple(sorted(p, key=lambda part: workshop.atoms[part[0]].kind != "steps")) for p in products]
 
     @cached_property
     def parameters(self) -> list[Parameter]:
@@ -68,6 +88,10 @@ class Monotonic(Part):
     def constraint(self, priors: Mapping[str, Assignment]) -> Constraint:
         return _Simplex(np.zeros(len(self.columns)) + priors[self.simplex].distribution.parameters)
 
+    def shaped_log_prior(self, draws: Draws, priors: Mapping[str, Assignment]) -> Floats:
+        alpha = np.array(priors[self.simplex].distribution.parameters)
+        return xlogy(alpha - 1, draws.of(self.parameters[1:])).sum(axis=1)
+
     def inputs(self, values: Values) -> Inputs:
         return Inputs(values.scalars * len(self.columns) * values.shaped)
 
@@ -81,6 +105,12 @@ class Monotonic(Part):
     def slopes(self, draws: Draws) -> Floats:
         slope, *shares = self.parameters
         return self.inputs(Values(draws.of([slope]), draws.of(shares))).slopes
+
+
+def _steps(call: Node, workshop: Workshop) -> int:
+    if call not in (nodes := [atom.node for atom in workshop.atoms]):
+        return workshop.add(atom_of_levels(call, "steps", as_steps(workshop.data[call.children[0].value])))
+    return nodes.index(call)
 
 
 class _Simplex(Constraint):

@@ -179,6 +179,10 @@ class Part(ABC):
         """What shapes the rest of its parameters, given each target's prior by name."""
         return None
 
+    def shaped_log_prior(self, draws: Draws, priors: Mapping[str, Assignment]) -> Floats | float:
+        """Up to a constant, that of any vector or matrix that has a prior as a whole."""
+        return 0.0
+
     @abstractmethod
     def inputs(self, values: Values) -> Inputs:
         """What it gives the likelihood."""
