@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-PYTHONS ?= python3.12 python3.13
+PYTHONS ?= python3.14
 
 .PHONY: example test lint docs benchmark studies install-check lowest
 
@@ -45,7 +45,7 @@ lowest:
 	$(VENV)-lowest/bin/python -m pytest -q -n auto
 
 $(VENV)/installed: pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 12) else "bayeslogit needs Python 3.12 or newer, and this is %d.%d: try make PYTHON=python3.12" % sys.version_info[:2])'
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 14) else "bayeslogit needs Python 3.14 or newer, and this is %d.%d: try make PYTHON=python3.14" % sys.version_info[:2])'
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --no-compile --editable '.[test,lint]'
 	touch $@

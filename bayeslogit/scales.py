@@ -53,7 +53,7 @@ def apply_odds_ratio(odds_ratio: Any, baseline: Any) -> Any:
 def _numbers(name: str, values: Any) -> Any:
     try:
         return values.astype(float) if hasattr(values, "astype") else np.asarray(values, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise BayesLogitError(f"{name} must be a number or an array of numbers.") from None
 
 

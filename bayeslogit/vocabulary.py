@@ -44,7 +44,7 @@ class Vocabulary:
         return vars(self) | {"levels": {name: list(own.items()) for name, own in self.levels.items()}}
 
     @classmethod
-    def restored(cls, record: dict[str, Any]) -> "Vocabulary":
+    def restored(cls, record: dict[str, Any]) -> Vocabulary:
         """From its `record`."""
         levels: Any = {name: dict(pairs) for name, pairs in record.get("levels", {}).items()}
         return cls(**record | {"levels": levels})

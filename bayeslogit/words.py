@@ -116,15 +116,15 @@ class Twofold(str):
 
     plain: str
 
-    def __new__(cls, text: str, plain: str = "") -> "Twofold":
+    def __new__(cls, text: str, plain: str = "") -> Twofold:
         self = super().__new__(cls, text)
         self.plain = plain
         return self
 
-    def __add__(self, other: str) -> "Twofold":
+    def __add__(self, other: str) -> Twofold:
         return Twofold(f"{self}{other}", self.plain + plainly(other))
 
-    def __radd__(self, other: str) -> "Twofold":
+    def __radd__(self, other: str) -> Twofold:
         return Twofold(other, other) + self
 
 

@@ -22,7 +22,7 @@ def test_wells():
     )
     compared = bl.loo_compare(bl.waic(first), bl.waic(second))
     assert compared.best == second.formula and compared.clear
-    assert bl.pp_check(second, type="error_binned", x="arsenic").table["observed"].is_unique
+    assert bl.pp_check(second, type="error_binned", x="arsenic").ok
     assert abs(bl.residuals(second, ndraws=200)["Estimate"].mean()) < 0.01
 
 

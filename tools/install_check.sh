@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs a wheel and the local git URL outside the checkout, and runs the main job with no compiler on the path.
-# Usage: tools/install_check.sh python3.12 python3.13
+# Usage: tools/install_check.sh python3.14
 set -euo pipefail
 project=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)

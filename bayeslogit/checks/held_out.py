@@ -40,7 +40,7 @@ class Units:
         return self.observed.weights
 
     @classmethod
-    def of(cls, model: Model, people: bool) -> "Units":
+    def of(cls, model: Model, people: bool) -> Units:
         """A row with trials is one unit, as in brms, unless ``people`` asks for each trial."""
         response = model.response
         if not people or (response.trials == 1).all():

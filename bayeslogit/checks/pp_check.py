@@ -211,9 +211,10 @@ def _bands(fit: Fit, x: Any, privacy: Privacy) -> Any:
     """A column for ``group``, with about as many people in each band, which is named after its mean."""
     model = fit.model
     values, codes = split(model, x, None, "x")
-    if values.shape[1] > 1 or len(values) <= _MOST_BANDS or values.dtypes.iloc[0].kind not in "iuf":
+    column = values.iloc[:, 0]
+    if values.shape[1] > 1 or len(values) <= _MOST_BANDS or np.asarray(column).dtype.kind not in "iuf":
         return x
-    numbers, people = values.iloc[:, 0].to_numpy(float)[codes], model.people
+    numbers, people = np.asarray(column, dtype=float)[codes], model.people
     count = int(np.clip(model.heads.total // (4 * privacy.min_n), 1, _MOST_BANDS))
     edges = np.unique(weighted_quantiles(numbers, people, np.arange(1, count) / count))
     bands = pd.factorize(np.searchsorted(edges, numbers), sort=True)[0]

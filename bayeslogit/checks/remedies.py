@@ -1,7 +1,5 @@
 """The change to a formula that answers a failed test."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

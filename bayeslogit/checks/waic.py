@@ -1,7 +1,5 @@
 """The widely applicable information criterion."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

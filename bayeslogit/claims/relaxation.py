@@ -1,7 +1,5 @@
 """A fit's model with every contradicted assumption relaxed at once, since small biases can add up."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

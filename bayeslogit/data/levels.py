@@ -59,7 +59,7 @@ def distinct(column: pd.Series) -> tuple[Ints, list[Any]]:
         return column.cat.codes.to_numpy().astype(np.intp), column.cat.categories.tolist()
     try:
         codes, values = pd.factorize(column)
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         raise BayesLogitError(
             f"Column {column.name!r} holds lists or other containers. Give each cell one value."
         ) from None
@@ -88,7 +88,7 @@ class Levels:
     ordered: bool = False
 
     @classmethod
-    def of(cls, column: pd.Series) -> "Levels":
+    def of(cls, column: pd.Series) -> Levels:
         """The levels of a cleaned column: its categories, or else its sorted values."""
         if isinstance(column.dtype, pd.CategoricalDtype):
             return cls(tuple(map(plain_value, column.cat.categories.tolist())), bool(column.cat.ordered))

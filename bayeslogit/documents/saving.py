@@ -62,7 +62,7 @@ class OutputFile:
                     return f"lastModifiedBy>{MAKER}<".encode() in part.read(100_000)
             with self.path.open("rb") as file:
                 return hasattr(self.writer, "SIGNATURE") and self.writer.SIGNATURE in file.read(100_000)
-        except (KeyError, OSError, zipfile.BadZipFile):
+        except KeyError, OSError, zipfile.BadZipFile:
             return False
 
     def require_room(self, cells: int) -> None:

@@ -51,7 +51,7 @@ class Change:
         found = average(self.population)
         return found[:, 1:][self.shown], np.broadcast_to(found[:, :1], found[:, 1:].shape)[self.shown]
 
-    def under(self, fit: Fit) -> "Change":
+    def under(self, fit: Fit) -> Change:
         """The same question, put to another fit."""
         return replace(self, population=self.population.under(fit))
 

@@ -47,7 +47,7 @@ class Decomposition:
     values: list[Any]
     is_rough: bool = False
 
-    def under(self, fit: Fit) -> "Decomposition":
+    def under(self, fit: Fit) -> Decomposition:
         """The same question, put to another fit. Every fit gets the same few pairs, whose errors cancel."""
         return replace(self, population=self.population.under(fit), is_rough=True)
 

@@ -63,7 +63,7 @@ class Gap:
         is_split = len(self.population.scenarios) == 2
         return np.average(self.chances, axis=0, weights=self.sizes) if is_split else None
 
-    def under(self, fit: Fit) -> "Gap":
+    def under(self, fit: Fit) -> Gap:
         """The same question, put to another fit."""
         return replace(self, population=self.population.under(fit))
 

@@ -29,7 +29,7 @@ class Cohort:
     periods: Floats | None
 
     @classmethod
-    def of(cls, prediction: Prediction, is_asked: bool) -> "Cohort":
+    def of(cls, prediction: Prediction, is_asked: bool) -> Cohort:
         """Each row, in its own period; or from rows of periods, each stayer after their last."""
         model, given, present = prediction.model, prediction.given, prediction.people > 0
         persons = persons_among(model, given)

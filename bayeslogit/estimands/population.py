@@ -57,7 +57,7 @@ class Population:
         """The fitted model."""
         return self.request.fit.model
 
-    def under(self, fit: Fit) -> "Population":
+    def under(self, fit: Fit) -> Population:
         """The same people and settings, for all the draws of another fit to the same columns."""
         return (
             self
@@ -65,7 +65,7 @@ class Population:
             else replace(self, request=replace(self.request, fit=fit, ndraws=None))
         )
 
-    def take(self, chosen: Ints) -> "Population":
+    def take(self, chosen: Ints) -> Population:
         """Some of the rows, in the same subgroups."""
         imputed = self.imputed and self.imputed.within(chosen, self.imputed.missing.columns)
         own = self.own.iloc[chosen].reset_index(drop=True)
@@ -78,7 +78,7 @@ class Population:
             imputed=imputed,
         )
 
-    def in_version(self, version: int, draws: Ints) -> "Population":
+    def in_version(self, version: int, draws: Ints) -> Population:
         """The rows with imputed values, as one version has them, for that version's draws."""
         assert self.imputed is not None
         rows = self.imputed.rows
@@ -92,7 +92,7 @@ class Population:
         """The people in each subgroup."""
         return np.bincount(self.codes, self.people, len(self.subgroups))
 
-    def safe_beside_counts(self, privacy: Privacy, withheld: Bools) -> "Population":
+    def safe_beside_counts(self, privacy: Privacy, withheld: Bools) -> Population:
         """For a table of counts and model rates, from which the ``withheld`` fitted rows are left out.
 
         A model's rates add up to about its events. So if those rows are a few people's, whose events would

@@ -55,7 +55,7 @@ class Courses:
         staying = average(over_time, binned=True, periods=len(self.periods))
         return staying.reshape(len(self.shown), len(self.periods), -1)[self.shown]
 
-    def under(self, fit: Fit) -> "Courses":
+    def under(self, fit: Fit) -> Courses:
         """The same question, put to another fit."""
         return replace(self, population=self.population.under(fit))
 

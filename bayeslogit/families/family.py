@@ -59,7 +59,7 @@ class Response:
         """Rows by draws, from the ``cost`` of those rows, times their weights."""
         return (self.log_arrangements[rows, None] - cost) * self.weights[rows, None]
 
-    def reweighted(self, factors: Floats | float) -> "Response":
+    def reweighted(self, factors: Floats | float) -> Response:
         """The same rows, each counting for a multiple of what it did."""
         return Response(self.counts, self.weights * factors)
 

@@ -72,7 +72,7 @@ class Ordered(_Scale):
         counts = (f"{label} ({total:,.0f})" for label, total in zip(self.levels.labels, totals, strict=True))
         return "Outcome", f"{self.name}: {' < '.join(counts)}"
 
-    def split(self, at_least: object, at_most: object) -> "Event":
+    def split(self, at_least: object, at_most: object) -> Event:
         """The event that a user names. Among numbers, the value needn't be one that anybody has."""
         if len(as_list(at_least)) + len(as_list(at_most)) != 1:
             raise BayesLogitError(

@@ -21,7 +21,7 @@ class Estimates:
     robust: bool = False
 
     @classmethod
-    def of(cls, width: float, probs: Any = None, robust: bool = False) -> "Estimates":
+    def of(cls, width: float, probs: Any = None, robust: bool = False) -> Estimates:
         """From a function's arguments. ``probs`` takes the place of ``width``."""
         width = proportion("width", width)
         given = [finite_number("probs", level) for level in as_list(probs)]

@@ -1,7 +1,5 @@
 """The record of a fit."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace

@@ -30,7 +30,7 @@ class _Computed(BackendArray):
     def __getitem__(self, key: Any) -> Floats:
         return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER, self._read)
 
-    def __deepcopy__(self, _: object) -> "_Computed":
+    def __deepcopy__(self, _: object) -> _Computed:
         return self
 
     def _read(self, key: tuple[Any, ...]) -> Floats:

@@ -30,7 +30,7 @@ class Settings:
         """Kept draws in each chain."""
         return (self.iter - self.warmup) // self.thin
 
-    def keeping(self, draws: int) -> "Settings":
+    def keeping(self, draws: int) -> Settings:
         """With that many."""
         return replace(self, iter=self.warmup + draws * self.thin)
 

@@ -129,7 +129,7 @@ def _same_data(old: Model, new: Model, imputes: bool) -> bool:
         )
         return [model.observed, codes, imputed.values if imputed and not imputes else pd.DataFrame()]
 
-    return all(map(_same_frame, frames(old), frames(new)))
+    return all(map(_same_frame, frames(old), frames(new), strict=True))
 
 
 def _close(one: Any, other: Any) -> bool:

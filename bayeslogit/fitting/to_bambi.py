@@ -94,9 +94,9 @@ def _restated(model: Model) -> tuple[str, pd.DataFrame, dict[str, Callable[..., 
 
     right = [side(formula.terms, formula.intercept)]
     right += [f"({side(g.terms, g.intercept)} | {':'.join(map(spelt, g.factors))})" for g in formula.groups]
-    right += (
-        [f"offset({call(formula.offsets[0], formula.exposures, design.offset)})"] if formula.offsets else []
-    )
+    if formula.offsets:
+        total = call(formula.offsets[0], formula.exposures, lambda rows: pd.Series(design.offset(rows)))
+        right.append(f"offset({total})")
     data = pd.DataFrame(
         {name: _in_order(model.data[name]) for name in model.settable}, index=range(len(model.data))
     )
@@ -104,7 +104,7 @@ def _restated(model: Model) -> tuple[str, pd.DataFrame, dict[str, Callable[..., 
     outcome, trials = kept_apart([plain, "trials"], [*data.columns, *_RESERVED])
     data[outcome] = model.response.counts.astype(int) @ np.arange(len(model.outcome.categories))
     if isinstance(model.outcome, Ordered):
-        data[outcome] = Levels(model.outcome.values, ordered=True).categorical(data[outcome])
+        data[outcome] = Levels(tuple(model.outcome.values), ordered=True).categorical(data[outcome])
     if formula.trials:
         data[trials], outcome = model.response.trials.astype(int), f"p({outcome}, {trials})"
     return f"{outcome} ~ {' + '.join(right)}", data, functions

@@ -74,7 +74,8 @@ def _with_keywords(call: Node, typed: Node) -> Node:
     given = {child.value: child.children[0] for child in rest if child.kind == "keyword"}
     unnamed = [child for child in rest if child.kind != "keyword"]
     given |= zip((name for name in names if name not in list(given)), unnamed, strict=False)
-    if first.kind == "keyword" or len(given) < len(rest) or not given.keys() <= set(names):
+    is_clear = first.kind != "keyword" and len(given) == len(rest) and given.keys() <= set(names)
+    if not is_clear or (unnamed and call.value in STATISTICS):
         raise BayesLogitError(
             f"Can't read {typed}. After one column, {typed.value}() takes {', '.join(names)}, once each."
             + (f" For each row's {call.value}imum, write p{call.value}()." * (call.value in ("min", "max")))

@@ -34,7 +34,7 @@ class Node:
 
     kind: Kind
     value: str = ""
-    children: tuple["Node", ...] = ()
+    children: tuple[Node, ...] = ()
     operators: tuple[str, ...] = ()
     position: int = field(default=0, compare=False)
     typed: str = field(default="", compare=False)
@@ -68,7 +68,7 @@ class Node:
         """Whether this is a chain joined by these operators."""
         return self.kind == "chain" and self.operators[0] in operators
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator[Node]:
         """This node and all below it."""
         yield self
         for child in self.children:

@@ -72,7 +72,7 @@ class Density:
         """How many points to evaluate at once. It depends on the data alone, and so do the draws."""
         return 64 if not self.likelihood.varying else 4 if len(self.likelihood) < 15_000 else 2
 
-    def moved(self, shift: Floats, stretch: Floats) -> "Density":
+    def moved(self, shift: Floats, stretch: Floats) -> Density:
         """The same posterior in coordinates ``new`` such that ``z = shift + stretch @ new``."""
         return replace(self, centre=self.centre + self.root @ shift, root=self.root @ stretch)
 

@@ -39,7 +39,7 @@ class _Slot(NamedTuple):
 
 def _runs(lengths: Sequence[int], start: int = 0) -> list[slice]:
     ends = np.cumsum([start, *lengths]).tolist()
-    return list(map(slice, ends[:-1], ends[1:]))
+    return list(map(slice, ends[:-1], ends[1:], strict=True))
 
 
 class Parameters:
@@ -78,6 +78,7 @@ class Parameters:
                 _runs([part.cut_count for part in parts], slopes[-1].stop),
                 constraints,
                 [part.effects_shape is not None for part in parts],
+                strict=False,
             )
         )
         self.size = shaped[-1].stop
@@ -87,7 +88,7 @@ class Parameters:
         for slot in self._slots:
             self.is_spread[slot.shaped] = slot.varies
 
-    def under(self, changed: Sequence[Assignment]) -> "Parameters":
+    def under(self, changed: Sequence[Assignment]) -> Parameters:
         """The same parameters, with some priors replaced."""
         return Parameters(self.parts, list(by_name([*self.priors, *changed]).values()), self.resolution)
 

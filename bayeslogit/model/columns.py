@@ -58,4 +58,6 @@ class Workshop:
             or "Intercept"
             for product in products
         ]
-        return tuple(map(Column, products, kept_apart(brms_name(text) or "x" for text in typed), typed))
+        return tuple(
+            map(Column, products, kept_apart(brms_name(text) or "x" for text in typed), typed, strict=True)
+        )

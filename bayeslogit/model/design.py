@@ -122,7 +122,7 @@ class Design:
             )
         return self.fill([column.product for column in columns], frame, allow_new_levels)
 
-    def for_cohort(self, fitted: pd.DataFrame, cohort: pd.DataFrame, people: Floats) -> "Design":
+    def for_cohort(self, fitted: pd.DataFrame, cohort: pd.DataFrame, people: Floats) -> Design:
         """The design for real people in new groups, whose own mix is there to be read."""
         atoms, learned = list(self.atoms), dict(self.learned)
         for index, atom in enumerate(atoms):
@@ -130,7 +130,7 @@ class Design:
                 atoms[index], learned[str(atom.node)] = with_own_mix(atom, learned, fitted, cohort, people)
         return replace(self, atoms=tuple(atoms), learned=learned)
 
-    def with_means_from(self, frames: Iterable[pd.DataFrame], entries: Floats) -> "Design":
+    def with_means_from(self, frames: Iterable[pd.DataFrame], entries: Floats) -> Design:
         """The design with each ``group_mean()`` learnt afresh, and averaged over versions of the data."""
         nodes = [atom.node for atom in self.atoms if atom.grouping]
         found: list[Learned] = []

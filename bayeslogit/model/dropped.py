@@ -62,7 +62,7 @@ class RowsUsed:
         # A survey's rows are counted here, not weighed.
         return rows, replace(response, weights=np.sign(response.weights)) if formula.is_survey else response
 
-    def totalled(self, formula: Formula, outcome: Outcome) -> "RowsUsed":
+    def totalled(self, formula: Formula, outcome: Outcome) -> RowsUsed:
         """With the dropped rows' outcomes counted."""
         return replace(self, lost=self.with_known_outcome(formula, outcome)[1].tallies.sum(axis=0).tolist())
 

@@ -22,7 +22,7 @@ class Grouping:
     members: Ints
 
     @classmethod
-    def of(cls, data: pd.DataFrame, factors: Sequence[str]) -> "Grouping":
+    def of(cls, data: pd.DataFrame, factors: Sequence[str]) -> Grouping:
         """The groups in cleaned data."""
         levels = tuple(Levels.of(data[name]) for name in factors)
         if len(levels) == 1:

@@ -21,7 +21,7 @@ class Imputed:
     values: pd.DataFrame
 
     @classmethod
-    def of(cls, missing: pd.DataFrame, versions: list[pd.DataFrame]) -> "Imputed | None":
+    def of(cls, missing: pd.DataFrame, versions: list[pd.DataFrame]) -> Imputed | None:
         """From whole frames. None if nothing is missing."""
         missing = missing.loc[:, missing.any()]
         if not len(rows := np.flatnonzero(missing.any(axis=1))):
@@ -56,7 +56,7 @@ class Imputed:
             result[name] = self.values[name]
         return result
 
-    def within(self, chosen: Ints | None, names: pd.Index) -> "Imputed | None":
+    def within(self, chosen: Ints | None, names: pd.Index) -> Imputed | None:
         """For a frame of the ``chosen`` rows, or all, and these columns. None if it has no gap."""
         missing = self.missing[self.missing.columns.intersection(names)]
         places = (

@@ -22,7 +22,7 @@ class GroupRows:
         """How many effects each group has."""
         return 1 if self.values is None else len(self.values)
 
-    def take(self, rows: Ints | slice) -> "GroupRows":
+    def take(self, rows: Ints | slice) -> GroupRows:
         """The same term in fewer rows."""
         return GroupRows(self.codes[rows], None if self.values is None else self.values[:, rows], self.size)
 
@@ -38,13 +38,13 @@ class Predictors:
     def __len__(self) -> int:
         return self.matrix.shape[1]
 
-    def take(self, rows: Ints | slice) -> "Predictors":
+    def take(self, rows: Ints | slice) -> Predictors:
         """The same arrays in fewer rows."""
         offset = None if self.offset is None else self.offset[rows]
         matrix = self.matrix[:, rows] if isinstance(rows, slice) else self.matrix.take(rows, axis=1)
         return Predictors(matrix, offset, tuple(group.take(rows) for group in self.groups))
 
-    def in_single_precision(self) -> "Predictors":
+    def in_single_precision(self) -> Predictors:
         """The same arrays, for work that needn't be exact."""
 
         def single(array: Floats | None) -> Floats | None:

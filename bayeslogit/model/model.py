@@ -79,7 +79,7 @@ class Model:
             {name: self.data[name].cat.categories.dtype for name in self.rows.made_factors}
         )
 
-    def completed(self, version: int) -> "Model":
+    def completed(self, version: int) -> Model:
         """The model of one imputed data set, as if nothing had been missing."""
         if (imputed := self.rows.imputed) is None:
             return self
@@ -87,7 +87,7 @@ class Model:
         design = self.design.with_means_from([data], self.entries)
         return replace(self, design=design, data=data, rows=replace(self.rows, imputed=None))
 
-    def with_imputed(self, imputed: Imputed) -> "Model":
+    def with_imputed(self, imputed: Imputed) -> Model:
         """The model with these versions of its missing values."""
         versions = (imputed.into(self.data, version) for version in range(imputed.count))
         design, rows = (
@@ -125,7 +125,7 @@ class Model:
         )
 
     @cached_property
-    def merged(self) -> "Model":
+    def merged(self) -> Model:
         """For long histories, the model with alike periods in one row. Its likelihood is the same."""
         if (
             not self.clock

@@ -26,12 +26,12 @@ class Heads:
     is_survey: bool = False
 
     @classmethod
-    def of(cls, formula: Formula, trials: Floats, weights: Floats, persons: Ints | None) -> "Heads":
+    def of(cls, formula: Formula, trials: Floats, weights: Floats, persons: Ints | None) -> Heads:
         """A row whose weight is no count is one person, and so are all the trials of a known person's row."""
         counts = np.sign(weights) if formula.is_survey or (weights % 1).any() else weights
         return cls(counts * (trials if persons is None else np.sign(trials)), persons, formula.is_survey)
 
-    def take(self, rows: Ints | Bools) -> "Heads":
+    def take(self, rows: Ints | Bools) -> Heads:
         """Those of some rows."""
         return Heads(self.counts[rows], None if self.persons is None else self.persons[rows], self.is_survey)
 

@@ -35,7 +35,7 @@ class Persons:
     dropped: Ints | None = None
     dropped_periods: Ints | None = None
 
-    def used(self, kept: Bools, dropped: Ints) -> "Persons":
+    def used(self, kept: Bools, dropped: Ints) -> Persons:
         """Those of a model's rows."""
         used = replace(self, codes=self.codes[kept], dropped=self.codes[dropped])
         if self.periods is None:

@@ -60,7 +60,7 @@ class Request:
     ndraws: int | None = None
     seed: int | None = None
 
-    def __new__(cls, *_: object, **named: object) -> "Request":
+    def __new__(cls, *_: object, **named: object) -> Request:
         refuse_unknown_options(named)
         return super().__new__(cls)
 
@@ -69,7 +69,7 @@ class Request:
         one_of("sample_new_levels", self.sample_new_levels, ("uncertainty", "gaussian"))
 
     @classmethod
-    def picked(cls, fit: Fit, arguments: Options) -> "Request":
+    def picked(cls, fit: Fit, arguments: Options) -> Request:
         """From a function's arguments, which may hold others too."""
         known = Options.__optional_keys__
         return cls(fit, **cast(Options, {name: value for name, value in arguments.items() if name in known}))
@@ -79,7 +79,7 @@ class Request:
         versions = self.fit.versions_of(self.chosen, count)
         return {version: np.flatnonzero(versions == version) for version in np.unique(versions).tolist()}
 
-    def only(self, places: Ints) -> "Request":
+    def only(self, places: Ints) -> Request:
         """The same request for some of its draws."""
         return replace(self, fit=replace(self.fit, draws=self.draws.take(places)), ndraws=None)
 
@@ -164,7 +164,7 @@ class Request:
             self.fit, given, list(dict.fromkeys([*self.columns(given), *also])), self.seed, needed
         )
 
-    def on(self, newdata: Any = None, as_cohort: bool = False, needed: Sequence[str] = ()) -> "Prediction":
+    def on(self, newdata: Any = None, as_cohort: bool = False, needed: Sequence[str] = ()) -> Prediction:
         """Get ready to predict for new data, or for the fitted rows.
 
         ``as_cohort`` says that the rows are real people and not a grid, so a new group's mix is its own.
@@ -188,7 +188,7 @@ class Request:
             warn_if_outside(model, rows.frame)
         return prediction
 
-    def of_rows(self, rows: Rows, given: pd.DataFrame, design: Design) -> "Prediction":
+    def of_rows(self, rows: Rows, given: pd.DataFrame, design: Design) -> Prediction:
         """The same for rows that have been read."""
         frame = rows.frame
         if rows.imputed:
@@ -275,7 +275,7 @@ class Prediction:
                 eta[gaps[:, None], draws] = linear_predictor(own, slopes, effects)
         return eta
 
-    def at_mean_of_versions(self) -> "Prediction":
+    def at_mean_of_versions(self) -> Prediction:
         """With each imputed row's design at its mean over the versions."""
         assert self.rows.imputed is not None
         size, rows, matrix = self.shape[0], self.rows.imputed.rows, self.predictors.matrix

@@ -36,11 +36,11 @@ class Rows:
     imputed: Imputed | None = None
 
     @classmethod
-    def fitted(cls, model: Model) -> "Rows":
+    def fitted(cls, model: Model) -> Rows:
         """The fitted rows."""
         return cls(model.data, np.zeros(len(model.data), dtype=bool), (), model.rows.imputed)
 
-    def take(self, chosen: Ints | None, names: Sequence[str] | None = None) -> "Rows":
+    def take(self, chosen: Ints | None, names: Sequence[str] | None = None) -> Rows:
         """Some rows, or some columns."""
         frame = self.frame if names is None else self.frame[list(names)]
         imputed = self.imputed and self.imputed.within(chosen, frame.columns)

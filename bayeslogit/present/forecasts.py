@@ -1,7 +1,5 @@
 """Who is counted by `predict_count`, over how long, and in which groups."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any

@@ -20,7 +20,7 @@ class Units:
     step: float = 1.0
 
     @classmethod
-    def of(cls, model: Model, name: str, raw: Any) -> "Units":
+    def of(cls, model: Model, name: str, raw: Any) -> Units:
         """``raw`` is the column behind a standardised one, or None."""
         label = variable_label(model, name)
         if raw is None:

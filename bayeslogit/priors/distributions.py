@@ -129,7 +129,7 @@ class Distribution:
         """Whether it has a finite total, and so can be drawn from."""
         return self.name != "flat" or bool(np.isfinite(self.high - self.low))
 
-    def widened(self, factor: float) -> "Distribution":
+    def widened(self, factor: float) -> Distribution:
         """The same shape with its scale multiplied. Flat, LKJ and Dirichlet priors have no scale."""
         if not {"sigma", "rate"} & self._named.keys():
             return self

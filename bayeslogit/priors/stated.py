@@ -59,7 +59,7 @@ class Prior:
         floors = [whole.low, *as_list(self.lb), *([default.low] if default else [])]
         return replace(whole, low=max(floors), high=min([whole.high, *as_list(self.ub)]))
 
-    def mirrored(self) -> "Prior | None":
+    def mirrored(self) -> Prior | None:
         """The same belief about minus the parameter; None for a distribution that has no mirror image."""
         law, text = parse_distribution(self.text), self.text
         if law.name == "flat":
@@ -74,10 +74,10 @@ class Prior:
         lb, ub = (None if bound is None else 0.0 - bound for bound in (self.ub, self.lb))
         return replace(self, text=text, lb=lb, ub=ub)
 
-    def __add__(self, other: Priors) -> list["Prior"]:
+    def __add__(self, other: Priors) -> list[Prior]:
         return [self, *as_priors(other)]
 
-    def __radd__(self, other: Priors) -> list["Prior"]:
+    def __radd__(self, other: Priors) -> list[Prior]:
         return [*as_priors(other), self]
 
     def __repr__(self) -> str:

@@ -46,7 +46,7 @@ def comparable(column: pd.Series) -> Any:
         return column.to_numpy()
     try:
         return pd.factorize(column)[0]
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         return np.arange(len(column))  # lists and the like never count as constant
 
 
@@ -62,7 +62,7 @@ class LongGroups:
     starts: Ints
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, by: list[str]) -> "LongGroups":
+    def of(cls, frame: pd.DataFrame, by: list[str]) -> LongGroups:
         """Group by some columns, in their sorted order."""
         codes = np.zeros(len(frame), dtype=np.int64)
         for name in by:

@@ -124,7 +124,7 @@ def test_arviz_works_on_idata(fit, people):
     tight = bl.update(fit, prior=bl.prior("normal(0, 0.2)"))
     loose, held = (az.psense_summary(one.idata).loc["b_factorperformance4", "prior"] for one in (fit, tight))
     assert loose < 0.1 < held
-    az.plot_ppc_pava(fit.idata, num_samples=20)
+    az.plot_ppc_pava(fit.idata)
     az.plot_prior_posterior(fit.idata, var_names=["b_Intercept"])
     drawn = fit.idata["posterior_predictive"]["successes"]
     assert drawn.isel(row=[300, 2]).equals(drawn.load().isel(row=[300, 2]))
@@ -134,6 +134,7 @@ def test_arviz_works_on_idata(fit, people):
 def test_idata_has_every_kind_of_fit_and_holds_no_rows_by_draws(mixed):
     data = mixed.assign(x=mixed.x.mask(mixed.index % 9 == 0))
     fit = bl.brm("r ~ x + (1 | g)", data, bl.cumulative(), missing="impute", imputations=3, seed=1, refresh=0)
+    assert bl.with_labels(fit).idata  # so that imports aren't counted
     for one in (fit, bl.event(fit, at_most=1)):
         tracemalloc.start()
         tree = one.idata
@@ -222,8 +223,13 @@ def test_patterns_and_wide_terms(mixed):
 
 def test_a_check_along_x_sees_a_bend(mixed):
     data = mixed.assign(bent=mixed.y.mask(mixed.x < -1, 1))
-    good, bad = (bl.pp_check(bl.brm(f"{y} ~ x", data, seed=1), "error_binned", x="x") for y in ("y", "bent"))
-    assert good.ok and not bad.ok and len(good.table) == 10
+    good, bad = (
+        bl.pp_check(bl.brm(f"{y} ~ x", data, seed=1), "error_binned", prob=0.99, x="x") for y in ("y", "bent")
+    )
+    assert good.ok and not bad.ok
+    assert good.table["observed"].tolist() == pytest.approx(
+        data.groupby(pd.qcut(data.x, 10)).y.mean().tolist()
+    )
 
 
 def test_no_call_ends_in_a_bare_type_error(fit, people):

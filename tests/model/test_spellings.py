@@ -102,7 +102,7 @@ def test_mo_in_an_interaction_has_its_own_steps():
 
 def test_a_small_band_or_reference_is_withheld(mixed):
     for side, data in [
-        ("cut(x, c(-Inf, -2.7, 0, Inf))", mixed),
+        (f"cut(x, c(-Inf, {mixed.x.nsmallest(4).iloc[2:].mean()}, 0, Inf))", mixed),
         ("relevel(f, 'z')", mixed.assign(f=mixed.f.mask(mixed.index < 3, "z"))),
     ]:
         assert bl.odds_ratios(bl.brm(f"y ~ {side}", data, seed=1))["odds_ratio"].isna().all()

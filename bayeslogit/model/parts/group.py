@@ -31,7 +31,7 @@ class GroupTerm(Part):
     @classmethod
     def all_of(
         cls, groups: Sequence[GroupFormula], data: pd.DataFrame, columns: Sequence[tuple[Column, ...]]
-    ) -> list["GroupTerm"]:
+    ) -> list[GroupTerm]:
         """A formula's terms. Those over the same factors share one `Grouping`."""
         groupings: dict[frozenset[str], Grouping] = {}
         terms: list[GroupTerm] = []

@@ -1,7 +1,5 @@
 """What every kind of term owns. Points, and draws, run along the first axis of every array here."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
