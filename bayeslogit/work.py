@@ -93,7 +93,7 @@ def in_parallel[T, R](work: Callable[[T], R], tasks: Sequence[T], cores: int | N
         yield from results
         return
     with workers(cores) as mapper, progress("Computing", len(tasks)) as bar:
-        for batch in batched(tasks, 8 * (cores or default_cores())):
+        for batch in batched(tasks, 8 * (cores or default_cores()), strict=False):
             for result in mapper(work, batch):
                 bar.update()
                 yield result

@@ -31,6 +31,7 @@ def our_fit(workload, seed=0):
 
     priors = [bl.prior("normal(0, 1.5)", class_="Intercept"), bl.prior("normal(0, 1)")]
     priors += [bl.prior("exponential(1)", class_="sd")] * ("|" in workload.formula)
+    priors = priors if workload.prior is None else list(map(bl.prior, workload.prior))
     return bl.brm(
         workload.formula,
         workload.data,

@@ -115,6 +115,7 @@ NEEDS_AN_EVENT = {
     "bayes_R2": (),
     "explain_gap": ("h", "u", "v"),
     "gains": (),
+    "residuals": (),
     "reasons": ({"x": 0, "h": "u", "f": "a", "g": 1},),
     "calibration": (),
     "classification": (),

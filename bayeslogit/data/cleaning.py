@@ -58,9 +58,8 @@ def as_numbers(column: pd.Series) -> pd.Series:
     if guesses.are_dates(values):
         raise _holds_dates(column)
     if (numbers := numbers_in(values)) is None:
-        raise BayesLogitError(
-            _not_numbers(column.name, [value for value in values if number_in(value) is None])
-        )
+        strays = [value for value in values if number_in(value) is None]
+        raise BayesLogitError(_not_numbers(column.name, strays, len(strays) == len(values)))
     return pd.Series(np.array([*numbers, np.nan])[codes], index=column.index, name=column.name)
 
 
@@ -72,7 +71,7 @@ def numbers_or_missing(column: pd.Series) -> pd.Series:
     return pd.Series(np.array([*(numbers_in(values) or map(number_in, values)), None], dtype=float)[codes])
 
 
-def _not_numbers(name: Any, strays: list[Any]) -> str:
+def _not_numbers(name: Any, strays: list[Any], is_all: bool = False) -> str:
     texts = [label_of(value) for value in strays]
     # Beside dressed numbers, it is the words that are in the way.
     texts = [text for text in texts if not guesses.is_dressed_number(text)] or texts
@@ -80,6 +79,11 @@ def _not_numbers(name: Any, strays: list[Any]) -> str:
         fix = (
             "Separators and signs can be read more than one way, so remove them first: "
             "pd.read_csv(..., thousands=',') or decimal=',', or .str.replace('[$%]', '', regex=True)."
+        )
+    elif is_all:
+        fix = (
+            f"Give numbers; or if these are levels, test for one, as in I({quote_name(str(name))} == "
+            f"{texts[0]!r})."
         )
     else:
         fix = f"Correct them, or make them missing with pd.to_numeric(data[{name!r}], errors='coerce')."

@@ -12,7 +12,7 @@ _PARTS = re.compile(
 )
 # The mark before the decimals, and what may then stand between thousands.
 _CONVENTIONS = {".": ",'’ ", ",": ".'’ "}
-_CHOICES = re.compile(r"[1-9](?:,[1-9])*")
+_CHOICES = re.compile(r"(?:[1-9]|[12][0-9]|30)(?:,(?:[1-9]|[12][0-9]|30))*")
 
 
 def numbers_in(values: Sequence[object]) -> list[float] | None:
@@ -41,7 +41,7 @@ def _are_choices(parts: list[dict[str, str]]) -> bool:
     """``1,3`` and ``2,4`` could be the boxes that somebody ticked."""
     texts = [part["digits"] for part in parts if not part["before"] + part["after"]]
     ticks = [text.split(",") for text in texts if _CHOICES.fullmatch(text)]
-    return len(ticks) == len(parts) and all(own == sorted(set(own)) for own in ticks)
+    return len(ticks) == len(parts) and all(len(own) == len(set(own)) for own in ticks)
 
 
 def _read(part: dict[str, str], mark: str) -> float | None:

@@ -15,6 +15,7 @@ from bayeslogit.estimands.averaging import average
 from bayeslogit.estimands.derived import refuse_derived
 from bayeslogit.estimands.population import STEPS, Population, crossed, gather_population
 from bayeslogit.fitting.fit import Fit
+from bayeslogit.model.bands import bands_of, is_only_banded
 from bayeslogit.model.privacy import Privacy
 from bayeslogit.predictions.prediction import Request
 
@@ -68,6 +69,10 @@ class Change:
 def find_change(request: Request, name: str, how: Any, among: Among, privacy: Privacy) -> Change:
     """``how`` is None, a number's step, a factor's reference, or values with the start first."""
     model, given = request.fit.model, as_list(how)
+    if not given and not privacy.is_discrete(name) and is_only_banded(model.design, name):
+        given = middles_of_bands(privacy, name)
+        if len(given) < 2:
+            raise privacy.refusal(f"Any comparison of {name!r}")
     if len(given) < 2 and not privacy.is_discrete(name):
         column = model.data[name].to_numpy(float)[known := model.known(name)]
         step = (
@@ -112,6 +117,15 @@ def find_change(request: Request, name: str, how: Any, among: Among, privacy: Pr
     return _if_shown(
         Change(population, name, values, None, ~(hidden[:, 1:] | hidden[:, :1]), withheld), privacy
     )
+
+
+def middles_of_bands(privacy: Privacy, name: str) -> list[Any]:
+    """A typical value from each band of a number that has enough people."""
+    model = privacy.model
+    column, codes = model.data[name], bands_of(model.design, model.data[name])
+    heads = model.heads.within(np.where(model.known(name), codes, -1), codes.max() + 1)
+    middles = column.groupby(codes).quantile(0.5, interpolation="lower")
+    return sorted(middles[privacy.enough(heads)].tolist())
 
 
 def _if_shown(change: Change, privacy: Privacy) -> Change:

@@ -130,7 +130,11 @@ class Population:
             [*term.grouping.factors, *design.variables_of(c)] for term in design.groups for c in term.varying
         ]
         cells = {
-            frozenset(n for n in term if n in grid and n in model.data and privacy.is_discrete(n))
+            frozenset(
+                n
+                for n in term
+                if n in grid and n in model.data and (privacy.is_discrete(n) or privacy.is_banded(n))
+            )
             for term in terms
         }
         heads += [privacy.heads_with(grid[list(names)]) for names in cells if names]

@@ -63,7 +63,7 @@ def update(
     model = _changed(
         old.model, formula, newdata, old.family if keeps_family else as_family(family), success, how
     )
-    words = fit.model.words
+    words = replace(fit.model.words, levels={**model.words.levels, **fit.model.words.levels})
     if model.outcome.phrase not in (old.model.outcome.phrase, fit.model.outcome.phrase):
         words = replace(words, outcome=None)
     model = replace(model, words=replace(words, outcome=None) if model.family.has_thresholds else words)

@@ -61,8 +61,10 @@ def _values(node: Node) -> list[Any]:
         return list(np.tile(parts[0], int(np.clip(parts[1][0], 0, limits.DESIGN_COLUMNS + 1))))
     if node.kind == "sign" and node.value != "!":
         return list(-parts[0] if node.value == "-" else parts[0])
-    if node.is_call("log", *POINTWISE) and len(parts) == 1:
-        return list((POINTWISE | SEVERAL)[node.value](parts[0]))
+    if node.is_call(*POINTWISE) and len(parts) == 1:
+        return list(POINTWISE[node.value](parts[0]))
+    if node.is_call("log") and len(parts) <= 2 and len(sizes - {1}) < 2:
+        return list(SEVERAL["log"](*parts))
     if node.kind != "chain" or not set(node.operators) <= set("+-*/^") or len(sizes - {1}) > 1:
         raise _not_constant(node)
     result = parts[0]

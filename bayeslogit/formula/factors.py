@@ -32,16 +32,15 @@ def arranged(call: Node, found: Levels) -> tuple[Levels, list[str]]:
     order = list(named)
     for reference in setting(call, "ref"):
         if isinstance(reference, str | bool):
-            first = Levels(tuple(named.values())).known_codes(pd.Series([reference]), str(call.children[0]))[
-                0
-            ]
-        elif reference in range(1, len(order) + 1):
-            first = int(reference) - 1
+            subject = str(call.children[0])
+            first = order[Levels(tuple(named.values())).known_codes(pd.Series([reference]), subject)[0]]
+        elif reference in range(1, len(places) + 1) and places[int(reference) - 1] >= 0:
+            first = places[int(reference) - 1]
         else:
             raise BayesLogitError(
                 f'In {call}, a number is a position among the levels. For a value, write "{reference}".'
             )
-        order.insert(0, order.pop(first))
+        order.sort(key=lambda place: place != first)
     return Levels(tuple(found.values[place] for place in order)), [named[place] for place in order]
 
 
@@ -67,7 +66,8 @@ def bands(call: Node, x: Floats, breaks: Floats) -> pd.Categorical:
         codes[x == breaks[0 if right else -1]] = 0 if right else len(breaks) - 2
     if (outside := (codes < 0) | (codes >= len(breaks) - 1)).any():
         raise BayesLogitError(
-            f"{call} has no band for {outside.sum():,} of the rows. Start at -Inf and end at Inf, add "
+            f"{call} has no band for {outside.sum():,} of the rows or settings. Start at -Inf and end "
+            f"at Inf, add "
             "include.lowest = TRUE for a value on the outer break, or drop those rows."
         )
     labels: list[Any] = setting(call, "labels") or _labels(breaks, right, closed)

@@ -43,7 +43,12 @@ def read_left_side(left: Node) -> LeftSide:
     elif outcome.kind == "index":
         outcome, level = outcome.children
         levels = [level.value] if level.kind == "name" else constants(level)[:1]
-    elif outcome.is_call("factor") and not (setting(outcome, "ref") or setting(outcome, "labels")):
+    elif outcome.is_call("factor"):
+        if setting(outcome, "ref") or setting(outcome, "labels"):
+            raise BayesLogitError(
+                f"In place of {outcome}, write {outcome.children[0]} alone, and name its value to "
+                f"model with success=."
+            )
         outcome, levels = outcome.children[0], setting(outcome, "levels")
     while outcome.kind == "brackets" or outcome.is_call("I"):
         check_expression(outcome)

@@ -11,6 +11,7 @@ from bayeslogit.data.frames import as_frame, codes_or_numbers
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.families.choice import as_family
 from bayeslogit.families.family import Family
+from bayeslogit.formula.constants import setting
 from bayeslogit.formula.expressions import Learned
 from bayeslogit.formula.formula import parse_formula
 from bayeslogit.model.design import build_design
@@ -21,6 +22,7 @@ from bayeslogit.model.new_data import read_new_data
 from bayeslogit.model.outcome_column import settled
 from bayeslogit.model.people import read_response
 from bayeslogit.model.rows import Reading, entries_in, read_data
+from bayeslogit.vocabulary import Vocabulary
 from bayeslogit.work import one_blas_thread
 
 
@@ -53,7 +55,11 @@ def build_model(
     design = build_design(
         parsed, clean, chosen.thresholds(outcome), how.frozen, entries=entries_in(parsed, clean, rows.persons)
     )
-    model = Model(design, chosen, outcome, clean, rows)
+    labelled = [atom for atom in design.atoms if atom.is_a_column and setting(atom.node, "labels")]
+    levels = {
+        atom.variables[0]: dict(zip(atom.levels.values, atom.suffixes, strict=True)) for atom in labelled
+    }
+    model = Model(design, chosen, outcome, clean, rows, words=Vocabulary(levels=levels))
     with one_blas_thread():
         refuse_redundant_columns(model.design, model.merged.predictors.matrix)
     _refuse_the_duration(model)

@@ -17,6 +17,7 @@ from bayeslogit.families.family import Family, Outcome, Response
 from bayeslogit.families.ordered import Ordered
 from bayeslogit.families.yes_no import YesNo
 from bayeslogit.formula.formula import Formula
+from bayeslogit.model.bands import is_only_banded, splits_of
 from bayeslogit.model.centring import Centring, DefaultScales
 from bayeslogit.model.design import Design
 from bayeslogit.model.dropped import RowsUsed
@@ -33,6 +34,7 @@ from bayeslogit.work import one_blas_thread
 
 # Below this many rows, merging saves nothing that matters.
 _WORTH_MERGING = 100_000
+_FEW_VALUES = 60
 
 
 class Repeats(NamedTuple):
@@ -228,7 +230,13 @@ class Model:
         return name in self.rows.made_factors and self.data[name].cat.categories.dtype.kind in "iuf"
 
     def has_steps_in(self, name: str) -> bool:
-        """Whether a number is also a factor, ``mo()`` or a group, and so exists only at the values seen."""
+        """Whether a number is also a factor, ``mo()`` or a group, and so exists only at the values seen.
+
+        So does one with a few values that the formula only looks up, as in ``x %in% c(4, 5)``.
+        """
+        is_looked_up = any(node.is_chain("==", "!=", "%in%") for node in splits_of(self.design, name))
+        if is_looked_up and is_only_banded(self.design, name) and self.data[name].nunique() <= _FEW_VALUES:
+            return True
         return any(name in group.factors for group in self.formula.groups) or any(
             atom.node.is_call("factor", "mo")
             and name in atom.variables

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayeslogit.data import cleaning
+from bayeslogit.data import cleaning, guesses
 from bayeslogit.data.frames import factor, find_column, take_column
 from bayeslogit.data.levels import Levels, key_of, label_of
 from bayeslogit.errors import BayesLogitError, listed
@@ -44,9 +44,8 @@ def _read(column: pd.Series, is_tested: bool) -> pd.Series:
         return column
     if column.dtype.kind in "iuf":
         return column
-    return (
-        cleaning.as_factor(column) if is_tested or column.dtype.kind == "b" else cleaning.as_numbers(column)
-    )
+    are_levels = column.dtype.kind == "b" or (is_tested and guesses.kind_of_text(column) != "numbers")
+    return cleaning.as_factor(column) if are_levels else cleaning.as_numbers(column)
 
 
 def find_outcome(formula: Formula, column: pd.Series, family: Family, success: object) -> Outcome:
@@ -70,16 +69,20 @@ def settled(formula: Formula, frame: pd.DataFrame, family: Family) -> tuple[Form
     if formula.left.spells_counts and family.name == "bernoulli":
         family = replace(family, name="binomial")
     node, levels, left = formula.left.outcome, formula.left.levels, ""
-    if node.kind != "name" or not find_column(frame, node.value):
+    if not all(find_column(frame, name) for name in node.names()):
         return formula, family
     counts = formula.trials or (
         formula.weights if family.name == "binomial" and not formula.is_survey else None
     )
-    if len(levels) == 1:
+    if len(levels) == 1 and node.kind == "name":
         values = take_column(frame, node.value).dropna().unique()
         if len(set(map(key_of, values))) > 2:
             left = f"I({node} == {Node('text', label_of(levels[0]))}){_additions(formula)}"
-    elif counts is not None and _is_a_share(frame, node, counts):
+    elif (
+        counts is not None
+        and (node.kind == "name" or node.is_chain("/"))
+        and _is_a_share(frame, node, counts)
+    ):
         total = (
             counts.children[0] if not counts.children[0].children else Node("brackets", "", counts.children)
         )
@@ -99,11 +102,11 @@ def _additions(formula: Formula) -> str:
 
 def _is_a_share(frame: pd.DataFrame, outcome: Node, counts: Node) -> bool:
     """Whether the outcome is a proportion. However it was rounded, it must then be of just one count."""
-    names = [outcome.value, *counts.names()]
+    names = [*outcome.names(), *counts.names()]
     rows = pd.DataFrame(
         {name: cleaning.numbers_or_missing(take_column(frame, name)) for name in names}
     ).dropna()
-    shares = rows[outcome.value].to_numpy()
+    shares = evaluate(outcome, rows, {})
     if not ((shares % 1).any() and shares.min() >= 0 and shares.max() <= 1):
         return False
     totals = np.zeros(len(rows)) + evaluate(counts, rows, {})
@@ -113,7 +116,7 @@ def _is_a_share(frame: pd.DataFrame, outcome: Node, counts: Node) -> bool:
     misses = np.abs(shares * totals - np.round(shares * totals))
     if (unclear := (misses > totals * unit / 2 + 1e-6) | ((totals * unit > 1) & (misses.max() > 1e-6))).any():
         raise BayesLogitError(
-            f"{outcome.value!r} is a proportion, but times {counts.children[0]} it gives no one whole count "
+            f"{str(outcome)!r} is a proportion, but times {counts.children[0]} it gives no one whole count "
             f"in {unclear.sum():,} of the rows. Use the counts themselves: successes | trials(n)."
         )
     return True

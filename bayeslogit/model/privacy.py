@@ -16,6 +16,7 @@ from bayeslogit.data.frames import codes_or_numbers, expand_grid
 from bayeslogit.data.levels import Levels
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.model.atoms import Atom
+from bayeslogit.model.bands import bands_of, splits_of
 from bayeslogit.model.layout import Product
 from bayeslogit.model.model import Model
 from bayeslogit.words import counted
@@ -77,8 +78,13 @@ class Privacy:
         column = model.data[name]
         return bool(((column == column.min()) | (column == column.max())).all())
 
+    def is_banded(self, name: str) -> bool:
+        """Whether the formula sorts people into groups by a number."""
+        return not self.model.levels_of(name) and bool(splits_of(self.model.design, name))
+
     def heads_with(self, settings: pd.DataFrame, subgroups: tuple[Ints, Ints] | None = None) -> Floats:
-        """For each row of ``settings``, the people who have those values in its discrete columns.
+        """For each row of ``settings``, the people who have those values in its discrete columns,
+        and are in those bands of any number that the formula cuts up.
 
         ``subgroups`` adds a code for each fitted row, and the code that each setting asks for.
         """
@@ -88,8 +94,12 @@ class Privacy:
         for name in names:
             levels = Levels.of(data[name])
             pairs.append((levels.codes(data[name]), levels.codes(settings[name])))
+        banded = [name for name in settings.columns if name not in names and self.is_banded(name)]
+        for name in banded:
+            codes = bands_of(self.model.design, pd.concat([data[name], settings[name]], ignore_index=True))
+            pairs.append((codes[: len(data)], codes[len(data) :]))
         cells = number_rows((np.concatenate(pair) for pair in pairs), len(data) + len(settings))[0]
-        own = np.where(self.model.known(*names), cells[: len(data)], -1)
+        own = np.where(self.model.known(*names, *banded), cells[: len(data)], -1)
         return self.model.heads.within(own, cells.max() + 1)[cells[len(data) :]]
 
     def small_levels(self, name: str) -> Bools:

@@ -117,7 +117,8 @@ def avg_comparisons(
 ) -> Comparisons:
     """How far each predictor moves the average chance, with the others as they are.
 
-    Each level of a factor is set against the first, and each number is raised for everybody by one SD.
+    Each level of a factor is set against the first, and each number is raised for everybody by one SD. A
+    number that enters only by its bands, as in ``cut(x)`` or ``I(x > 2)``, is set to a value from each.
 
     Parameters
     ----------

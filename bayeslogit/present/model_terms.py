@@ -10,6 +10,7 @@ from bayeslogit.arrays import Floats, mean_and_interval, median_and_interval, we
 from bayeslogit.data.levels import Levels
 from bayeslogit.fitting.fit import Fit
 from bayeslogit.fitting.glm import GlmFit
+from bayeslogit.model.bands import is_only_banded
 from bayeslogit.model.model import Model
 from bayeslogit.model.parts.part import Parameter
 from bayeslogit.model.privacy import Privacy
@@ -186,7 +187,9 @@ def point_terms(
     model, terms = fit.model, []
     fixed = {*model.formula.exposures, *([model.clock.column] if model.clock else [])}
     steps = {
-        name: None if privacy.is_discrete(name) else per.get(name, _round_unit(model, name))
+        name: None
+        if privacy.is_discrete(name) or is_only_banded(model.design, name)
+        else per.get(name, _round_unit(model, name))
         for name in model.measures
         if name not in fixed
     }
@@ -199,8 +202,10 @@ def point_terms(
         elif privacy.is_discrete(name):
             reference, *own = (_level(model, name, value) for value in privacy.shown_levels(name))
             terms.append(reference._replace(word=REFERENCE))
+        elif step is None:
+            own = [Term(label, contrast.replace(" - ", " vs ")) for contrast in rows["contrast"]]
         else:
-            own = [Term(f"{label}, per {amount(step or 0)}")]
+            own = [Term(f"{label}, per {amount(step)}")]
         for term, (*figures, note) in zip(own, rows[[*INTERVAL, "note"]].to_numpy(), strict=True):
             if np.isnan(figures[0]):
                 terms.append(term._replace(word="left blank", note=_BLANK))

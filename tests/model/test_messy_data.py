@@ -73,7 +73,7 @@ AMBIGUOUS = {
         lambda d: d.z.map("{:.3f}".format).str.replace(".", ","),
         "more than one way",
     ),
-    "ticked boxes": (lambda d: d.k.map({1: "1", 2: "1,2", 3: "2,4", 4: "3"}), "more than one way"),
+    "ticked boxes": (lambda d: d.k.map({1: "1", 2: "1,2", 3: "4,2", 4: "1,10"}), "more than one way"),
     "thousands": (lambda d: (d.z * 1000).map("{:,.0f}".format), "thousands"),
     "percent": (lambda d: d.k.map({1: "0.1", 2: "20%", 3: "30%", 4: "40%"}), "20%|30%|40%"),
     "dollars": (lambda d: (d.z * 1e4).map("${:,.0f}".format), "should hold numbers"),

@@ -27,6 +27,7 @@ def test_terms_have_rs_columns_and_brmss_names(side):
 
 ALIKE = [
     ("y ~ C(k)", "y ~ factor(k)"),
+    ("y ~ relevel(factor(k, levels = 0:4), 3)", "y ~ relevel(factor(k), '2')"),
     ("y ~ C(f, Treatment('b'))", "y ~ relevel(f, 'b')"),
     (
         "y ~ T(k, ref=2) + C(f, levels=['c', 'b', 'a'])",
@@ -41,6 +42,7 @@ ALIKE = [
     ("p(s, w) ~ x", "s | trials(w) ~ x"),
     ("share | trials(w) ~ x", "s | trials(w) ~ x"),
     ("rounded | weights(w) ~ x", "s | trials(w) ~ x"),
+    ("I(s / w) | weights(w) ~ x", "s | trials(w) ~ x"),
     ("I(share * w) | trials(w) ~ x", "s | trials(w) ~ x"),
     ("I(r >= 2) ~ x", "high ~ x"),
     ("(r > 1) ~ x", "high ~ x"),
@@ -145,3 +147,28 @@ def test_a_proportion_that_is_no_count_is_refused(mixed):
 )
 def test_priors(typed, plain):
     assert bl.prior(typed).distribution == bl.prior(**plain).distribution
+
+
+@pytest.mark.parametrize(
+    "term", ["I(k %in% c(3, 4))", "ifelse(k == 3 | k == 4, 1, 0)", "I(k >= 3)", "cut(k, c(0, 2, 4))"]
+)
+def test_a_number_that_enters_by_its_bands_is_compared_by_them(mixed, term):
+    data = mixed.assign(y=mixed.y.mask((mixed.k > 2) & (mixed.index % 2 == 0), 1))
+    fit, raw = bl.brm(f"y ~ {term}", data, seed=1), data.groupby(data.k > 2).y.mean()
+    assert bl.avg_comparisons(fit).table["estimate"].iloc[-1] == pytest.approx(
+        raw[True] - raw[False], abs=0.01
+    )
+    assert bl.crossover(fit, "k", raw.mean()).table["direction"].tolist() == ["rises"]
+    assert bl.model_table(fit, scale="points").table["estimate"].max() > 20
+
+
+@pytest.mark.parametrize("term", ["cut(z, c(0, 5, 20, Inf))", "I(z > 20)", "pmax(z - 20, 0)"])
+def test_a_band_of_two_people_gets_no_sentence(mixed, term):
+    fit = bl.brm(f"y ~ x + {term}", mixed.assign(z=mixed.z.mask(mixed.index < 2, 30 + mixed.x)), seed=1)
+    with pytest.raises(bl.BayesLogitError, match="min_n"):
+        bl.headline(fit, "z", 30, 3, force=True)
+
+
+def test_a_factors_labels_are_its_words(mixed):
+    fit = bl.brm("y ~ factor(k, levels = 4:1, labels = c('top', 'high', 'low', 'bottom'))", mixed, seed=1)
+    assert re.search("for top against .* for bottom", bl.headline(fit, "k", 4, 1).text)
