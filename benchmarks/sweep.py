@@ -50,13 +50,21 @@ def model_of(data):
         is_text = data[name].dtype.kind not in "iuf"
         if (is_text or data[name].dtype.kind == "i") and 5 <= kinds[name] <= len(data) / 2:
             groups.append((not is_text, name))
-        if is_text and kinds[name] > MOST_LEVELS:
-            continue
-        # A column that is refused, such as an id or a copy of another, is not usable.
-        with contextlib.suppress(bl.BayesLogitError):
-            model = build_model(formula_of([*terms, name]), data, "bernoulli", success)
-            terms += [name] * (len(model.design.columns) <= MOST_COLUMNS)
+        terms += [name] * (not is_text or kinds[name] <= MOST_LEVELS)
+    terms = usable([], terms, data, success)
     return (data, terms, success, min(groups)[1] if groups else None) if terms else None
+
+
+def usable(kept, more, data, success):
+    """Those of ``more`` that can join ``kept``. One that is refused, such as an id or a copy, can't."""
+    with contextlib.suppress(bl.BayesLogitError):
+        model = build_model(formula_of([*kept, *more]), data, "bernoulli", success)
+        if len(model.design.columns) <= MOST_COLUMNS:
+            return more
+    if len(more) < 2:
+        return []
+    first = usable(kept, more[: len(more) // 2], data, success)
+    return first + usable(kept + first, more[len(more) // 2 :], data, success)
 
 
 def formula_of(terms, group=None):
@@ -65,10 +73,7 @@ def formula_of(terms, group=None):
 
 
 def fitted(data, formula, success, limit):
-    def give_up(*_):
-        raise TimeoutError
-
-    signal.signal(signal.SIGALRM, give_up)
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
     start = time.perf_counter()
     signal.alarm(limit)
     try:
@@ -78,7 +83,9 @@ def fitted(data, formula, success, limit):
             fit.diagnostics.sampler,
             "" if fit.diagnostics.ok else str(fit.diagnostics),
         )
-    except TimeoutError:
+    except KeyboardInterrupt:
+        if time.perf_counter() - start < limit:
+            raise
         found = None, "", "Given up"
     finally:
         signal.alarm(0)

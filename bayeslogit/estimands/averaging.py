@@ -11,6 +11,13 @@ from bayeslogit.arrays import Floats, Ints, number_rows, slices
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.estimands.passing import drifted
 from bayeslogit.estimands.population import STEPS, Population, crossed
+from bayeslogit.estimands.quadratic import (
+    FEWEST_DRAWS,
+    FEWEST_ROWS,
+    draws_to_check,
+    is_close,
+    quadratic_totals,
+)
 from bayeslogit.model.linear import Predictors, linear_predictor
 from bayeslogit.predictions.group_effects import ChosenTerm
 from bayeslogit.predictions.prediction import membership, stream_blocks
@@ -125,11 +132,17 @@ class _Averager:
             return linear_predictor(moving.take(rows), self.moving_slopes, effects)
 
         remaining = np.ones(len(self.base), dtype=bool)
+        has_many_draws = totals.shape[2] >= FEWEST_DRAWS and not (self.periods or self.request.terms)
+        for code in np.flatnonzero(np.bincount(self.codes) >= FEWEST_ROWS) if has_many_draws else ():
+            rows = slice(*np.searchsorted(self.codes, [code, code + 1]))
+            if (found := self._quadratic_totals(rows, moving, count)) is not None:
+                totals[code] += found
+                remaining[rows] = False
         edges = np.flatnonzero(np.diff(self.codes * strata + self.strata, prepend=-1, append=-1))
         for cell in np.flatnonzero(np.diff(edges) >= _FEWEST_TO_BIN) if self.binned and count > 4 else ():
             rows = slice(edges[cell], edges[cell + 1])
             shift = shifts(np.arange(count) * strata + self.strata[rows.start])
-            if np.ptp(shift, axis=0).max() < _MOST_BINS * _BIN_WIDTH:
+            if remaining[rows.start] and np.ptp(shift, axis=0).max() < _MOST_BINS * _BIN_WIDTH:
                 totals[self.codes[rows.start]] += self._binned_totals(rows, shift)
                 remaining[rows] = False
 
@@ -156,6 +169,28 @@ class _Averager:
             block_totals, len(left), totals.shape[2], self.request.fit.cores, count
         ):
             totals[present] += sums
+
+    def _quadratic_totals(self, rows: slice, moving: Predictors, count: int) -> Floats | None:
+        """Scenarios by draws, or None if exact sums for some draws show that these would be off."""
+        base, weights = self.base.take(rows), self.weights[rows]
+        slopes = np.vstack([self.still_slopes, self.moving_slopes])
+        checked = draws_to_check(slopes)
+
+        def both_ways(index: int) -> tuple[Floats, Floats]:
+            own = moving.take(index * len(self.partners) + self.strata[rows])
+            matrix = np.vstack([base.matrix, own.matrix])
+            offset = sum(
+                (part.offset for part in (base, own) if part.offset is not None), np.zeros(len(base))
+            )
+            exact = self.link.probability(slopes[:, checked].T @ matrix + offset) @ weights
+            return quadratic_totals(self.link, matrix, offset, weights, slopes), exact
+
+        first = both_ways(0)
+        if not is_close(first[0][None], checked, first[1][None]):
+            return None
+        rest = in_parallel(both_ways, range(1, count), self.request.fit.cores)
+        found, exact = map(np.array, zip(first, *rest, strict=True))
+        return found if is_close(found, checked, exact) else None
 
     def _binned_totals(self, rows: slice, shift: Floats) -> Floats:
         base, weights = self.base.take(rows), self.weights[rows]

@@ -34,6 +34,9 @@ class Binomial(Family):
     def surprise(self, eta: Floats, cuts: Floats, coded: Floats) -> Floats:
         return self.curve.surprise(eta, coded)
 
+    def total_surprise(self, eta: Floats, cuts: Floats, coded: Floats) -> Floats:
+        return self.curve.total_surprise(eta, coded)
+
     def score(self, eta: Floats, cuts: Floats, coded: Floats, counts: Floats | None) -> tuple[Floats, Floats]:
         score = self.curve.score(eta, coded)
         if counts is not None:

@@ -135,6 +135,10 @@ class Family(ABC):
     def surprise(self, eta: Floats, cuts: Floats, coded: Floats) -> Floats:
         """Minus the log probability of each row's category: points by rows."""
 
+    def total_surprise(self, eta: Floats, cuts: Floats, coded: Floats) -> Floats:
+        """Its sum over rows."""
+        return self.surprise(eta, cuts, coded).sum(axis=1)
+
     @abstractmethod
     def score(self, eta: Floats, cuts: Floats, coded: Floats, counts: Floats | None) -> tuple[Floats, Floats]:
         """The gradients of the log likelihood for ``eta`` and for ``cuts``, with rows repeated by counts."""

@@ -8,6 +8,9 @@ from scipy import special
 
 from bayeslogit.arrays import Floats
 
+# One logarithm of a product of this many stands for as many logarithms.
+_FACTORS = 16
+
 
 class Link(ABC):
     """In each method ``sign`` is 1 for a success and -1 for a failure, and broadcasts against ``eta``."""
@@ -37,6 +40,10 @@ class Link(ABC):
         surprise = self.surprise_between(low, high)
         return -np.exp(self.log_density(low) + surprise), np.exp(self.log_density(high) + surprise)
 
+    def total_surprise(self, eta: Floats, sign: Any) -> Floats:
+        """Its sum over rows, for points by rows."""
+        return self.surprise(eta, sign).sum(axis=1)
+
     def information(self, eta: Floats) -> Floats:
         """The expected curvature of one trial's log probability."""
         return -self.score(eta, 1.0) * self.score(eta, -1.0)
@@ -49,19 +56,32 @@ class _Logit(Link):
             result = np.negative(eta)
             np.exp(result, out=result)
         result += 1
-        return np.reciprocal(result, out=result)
+        return np.divide(1, result, out=result)
 
     def surprise(self, eta: Floats, sign: Any) -> Floats:
         against = eta * -sign
         if not against.max() < 700:
             return np.logaddexp(0, against)
-        return np.log1p(np.exp(against, out=against), out=against)
+        # log1p takes three times as long, for digits beyond the sixteenth decimal.
+        np.exp(against, out=against)
+        against += 1
+        return np.log(against, out=against)
+
+    def total_surprise(self, eta: Floats, sign: Any) -> Floats:
+        against, whole = eta * -sign, eta.shape[1] // _FACTORS * _FACTORS
+        if not against.max() < 700 / _FACTORS:
+            return super().total_surprise(eta, sign)
+        np.exp(against, out=against)
+        against += 1
+        products = against[:, :whole].reshape(len(eta), _FACTORS, -1).prod(axis=1)
+        return np.log(products).sum(axis=1) + np.log(against[:, whole:].prod(axis=1))
 
     def score(self, eta: Floats, sign: Any) -> Floats:
-        result = eta * 0.5
-        np.subtract(sign, np.tanh(result, out=result), out=result)
-        result *= 0.5
-        return result
+        result = eta * sign
+        with np.errstate(over="ignore"):
+            np.exp(result, out=result)
+        result += 1
+        return np.divide(sign, result, out=result)
 
     def information(self, eta: Floats) -> Floats:
         odds = np.exp(-np.abs(eta))

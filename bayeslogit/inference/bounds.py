@@ -61,6 +61,11 @@ class Bounds:
             values[:, two] = self._low[two] + (self._high - self._low)[two] * expit(free[:, two])
         return values
 
+    def slopes(self, free: Floats, places: list[int]) -> Floats:
+        """How fast some scalars with one bound move with their points."""
+        rate, own = self._rate[places], free[:, places]
+        return self._reach[places] * rate * np.cosh(rate * np.logaddexp(0, own)) * expit(own)
+
     def log_jacobian(self, free: Floats) -> Any:
         """The log of the map's slope, summed over scalars, up to a constant."""
         total: Any = 0.0

@@ -10,6 +10,7 @@ from bayeslogit.arrays import Floats, slices
 from bayeslogit.inference.effects import CorrelatedEffects, ScalarEffects
 from bayeslogit.inference.likelihood import Likelihood
 from bayeslogit.inference.parameters import Parameters
+from bayeslogit.inference.swelling import Swelling
 
 
 class Fading(NamedTuple):
@@ -61,6 +62,7 @@ class Density:
     centre: Floats
     root: Floats
     blocks: tuple[Block, ...] = ()
+    swelling: Swelling | None = None
 
     @cached_property
     def size(self) -> int:
@@ -92,7 +94,9 @@ class Density:
 
     def _evaluate(self, z: Floats, value: bool, gradient: bool, rough: bool) -> Evaluation:
         top = len(self.centre)
-        point = self.parameters.constrain(self.centre + z[:, :top] @ self.root.T)
+        free, bounds = self.centre + z[:, :top] @ self.root.T, self.parameters.bounds
+        width: Any = self.swelling.apply(free, bounds.constrain(free)) if self.swelling else 1.0
+        point = self.parameters.constrain(free)
         noise = z[:, top:]
         effects: Any = np.empty(noise.shape) if self.blocks else None
         states: list[Any] = []
@@ -122,6 +126,7 @@ class Density:
             log_density = (
                 total + self.parameters.log_prior(point) + sum(state.log_density() for state in states)
             )
+            log_density += np.log(width)
         if gradient:
             result = np.empty(z.shape)
             by_scale = [np.zeros(scale.shape) for scale in point.scales]
@@ -141,5 +146,9 @@ class Density:
                 by_common = by_common + by_pull @ block.by_common.T
                 for where, _, transposed in block.couplings:
                     by_effect[:, where] += (transposed @ by_pull.T).T
-            result[:, :top] = self.parameters.gradient(point, by_common, by_scale) @ self.root
+            by_free = self.parameters.gradient(point, by_common, by_scale)
+            if swelling := self.swelling:
+                by_sds = swelling.pull_back(point.scalars, width, by_free)
+                by_free[:, swelling.sds] += by_sds * bounds.slopes(free, swelling.sds)
+            result[:, :top] = by_free @ self.root
         return Evaluation(log_density, result, point.free, effects)

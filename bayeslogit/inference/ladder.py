@@ -1,7 +1,7 @@
 """Trying the samplers from the cheapest up, until one gives draws that pass its gate."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -11,24 +11,30 @@ from bayeslogit.arrays import Bools, Floats
 from bayeslogit.families.family import Response
 from bayeslogit.inference.density import Density
 from bayeslogit.inference.diagnostics import RHAT_LIMIT, Diagnostics, judge, measure
+from bayeslogit.inference.hopeless import unbounded
 from bayeslogit.inference.independence import sample_independently
 from bayeslogit.inference.likelihood import Likelihood
+from bayeslogit.inference.metropolis import sample_by_metropolis, suits
 from bayeslogit.inference.modes import Modes, find_modes
 from bayeslogit.inference.nuts import sample_nuts
 from bayeslogit.inference.parameters import Parameters
 from bayeslogit.inference.run import Job, Run
 from bayeslogit.inference.sandwich import likelihood_weights, rescaled
 from bayeslogit.inference.split_hmc import SplitSampler, Trace
-from bayeslogit.inference.whitening import whiten
+from bayeslogit.inference.walls import steepest
+from bayeslogit.inference.whitening import whiten, with_swelling
 from bayeslogit.model.design import Design
 from bayeslogit.model.model import Model
 from bayeslogit.model.parts.part import Draws
 from bayeslogit.model.reporting import reported_draws
 from bayeslogit.priors.matching import Assignment
 
-SAMPLERS = ("independence", "split HMC", "NUTS")
+SAMPLERS = ("independence", "split HMC", "Metropolis", "NUTS")
 _EFFECTS_CHECKED = 8
 _MOST_THINNING = 10
+_TOO_STEEP = 20
+_MOST_STEPS, _STEPS_IF_UNBOUNDED = 64, 24
+_METROPOLIS_THINNING = (30, 120)
 _MINOR_MODE = 1e-3
 
 
@@ -129,6 +135,8 @@ def sample_posterior(
     density = modes.densities[0]
     if not density.blocks and len(modes.densities) == 1:
         density = whiten(density, job.rng, job.tick)
+    elif density.blocks:
+        density = with_swelling(density, job.rng)
 
     def finish(run: Run, sampler: str, doubt: str = "") -> Sample:
         return assess(
@@ -140,21 +148,32 @@ def sample_posterior(
         run = sample_independently([density, *modes.densities[1:]], modes.shares, job)
         if run and shortfall_of(sample := finish(run, "independence")) <= 1:
             return sample
-    doubt = doubt_about(modes)
-    if "split HMC" in samplers and (
-        found := _by_split_hmc(density, job, lambda run: finish(run, "split HMC", doubt), shortfall_of)
-    ):
-        return found
+    doubt, cause = doubt_about(modes), unbounded(density)
+    is_small = "Metropolis" in samplers and suits(density) and not doubt
+    if "split HMC" in samplers and not (is_small and steepest(density) > _TOO_STEEP):
+        sampler = SplitSampler(density, job, _STEPS_IF_UNBOUNDED if cause else _MOST_STEPS)
+        if found := _by_split_hmc(
+            sampler, lambda run: finish(run, "split HMC", doubt), shortfall_of, is_small
+        ):
+            return found
+        if cause and not is_small and "NUTS" in samplers:
+            sampler.steps = min(sampler.steps, _STEPS_IF_UNBOUNDED / 3)
+            return finish(sampler.sample().run, "split HMC", cause)
+    for thin in _METROPOLIS_THINNING if is_small else ():
+        if shortfall_of(sample := finish(sample_by_metropolis(density, job, thin), "Metropolis")) <= 1:
+            return sample
     if "NUTS" not in samplers:
         return None
     return _by_nuts(density, job, lambda run: finish(run, "NUTS", doubt), shortfall_of)
 
 
 def _by_split_hmc(
-    density: Density, job: Job, finish: Callable[[Run], Sample], shortfall_of: Callable[[Sample], float]
+    sampler: SplitSampler,
+    finish: Callable[[Run], Sample],
+    shortfall_of: Callable[[Sample], float],
+    one_try: bool,
 ) -> Sample | None:
-    sampler = SplitSampler(density, job)
-    acceptances: Iterator[float] = iter([0.97, 0.99])
+    job, acceptances = sampler.job, iter([] if one_try else [0.97, 0.99])
     if not sampler.warm_up(0.92):
         return None
     thin = 1
@@ -162,21 +181,37 @@ def _by_split_hmc(
         trace = sampler.sample(thin)
         if not _is_smooth(trace):
             del trace
-            sampler.steps *= 1.5
+            sampler.shorten()
             if not ((acceptance := next(acceptances, None)) and sampler.warm_up(acceptance)):
                 return None
             continue
         sample = finish(trace.run)
         # At the most thinning, a run that has converged is as good as NUTS would give, and far quicker.
-        shortfall, verdict = shortfall_of(sample), sample.diagnostics
+        shortfall, verdict = (
+            max(shortfall_of(sample), 1.5 * (not _walkers_agree(trace, job))),
+            sample.diagnostics,
+        )
         # No more draws can cure a second peak.
-        if shortfall <= 1 or verdict.doubt or (thin == _MOST_THINNING and verdict.ok):
+        if shortfall <= 1 or verdict.doubt or (2 * thin > _MOST_THINNING and verdict.ok):
             return sample
         del trace, sample
-        if thin == _MOST_THINNING:
+        if 2 * thin > _MOST_THINNING or (one_try and shortfall > 2):
             return None
-        thin = math.ceil(min(1.3 * thin * shortfall, _MOST_THINNING))
+        thin *= min(math.ceil(1.15 * shortfall), _MOST_THINNING // thin)
     return None
+
+
+def _walkers_agree(trace: Trace, job: Job) -> bool:
+    """R-hat over every walker. Its distance from 1 goes with one over their length, and so does its limit."""
+    from arviz_stats.base import array_stats
+
+    with np.errstate(all="ignore"):
+        rhat = array_stats.rhat(
+            trace.run.free.T.reshape(-1, trace.walkers, job.total // trace.walkers), method="identity"
+        )
+    return job.draws < 50 or bool(
+        np.max(rhat) <= 1 + max(RHAT_LIMIT - 1, 20 / job.total) * trace.walkers / job.chains
+    )
 
 
 def _is_smooth(trace: Trace) -> bool:

@@ -15,6 +15,8 @@ from bayeslogit.model.linear import GroupRows, Predictors, linear_predictor
 from bayeslogit.model.parts.part import Part
 
 _CELLS_IN_CACHE = 60_000
+# Rows that each count once are quicker, so a few repeats are left as they are.
+_WORTH_MERGING = 1.25
 
 
 class Varying(NamedTuple):
@@ -58,10 +60,14 @@ class Likelihood:
         numbers, first = predictors.distinct_rows()
         totals = np.column_stack([np.bincount(numbers, column) for column in response.tallies.T[::-1]])
         merged, below_top = np.nonzero(totals > 0)
+        counts = totals[merged, below_top]
+        if not (counts % 1).any() and counts.sum() < _WORTH_MERGING * len(counts):
+            merged, below_top = (places.repeat(counts.astype(int)) for places in (merged, below_top))
+            counts = np.ones(len(merged))
         self.predictors, self.family = predictors.take(first[merged]), family
         if centring:
             centring.centre(self.predictors.matrix)
-        self.counts, self._size = totals[merged, below_top], totals.shape[1]
+        self.counts, self._size = counts, totals.shape[1]
         self.categories = self._size - 1 - below_top
         self.coded = family.coded(self.categories, self._size)
         self._plain = sum(len(part.columns) for part in parts)
@@ -96,7 +102,9 @@ class Likelihood:
         by_effect: list[Floats] = []
         for predictors, coded, counts in self._tiles(rows, len(slopes), bool(by_group)):
             eta = linear_predictor(predictors, slopes, by_group, axis=1)
-            if value:
+            if value and self._all_single:
+                total = total - self.family.total_surprise(eta, cuts, coded)
+            elif value:
                 total = total - self.family.surprise(eta, cuts, coded) @ counts
             if gradient:
                 score, own = self.family.score(eta, cuts, coded, None if self._all_single else counts)

@@ -11,8 +11,11 @@ from bayeslogit.inference.density import Density
 from bayeslogit.inference.likelihood import Likelihood
 from bayeslogit.inference.newton import Mode
 from bayeslogit.inference.parameters import Parameters
+from bayeslogit.inference.swelling import Swelling
+from bayeslogit.model.parts.fixed import Fixed
 
 _LARGEST_ROW_MOVE = 1.5
+_FEW_GROUPS = 30
 
 
 def at_mode(likelihood: Likelihood, parameters: Parameters, mode: Mode) -> Density:
@@ -30,12 +33,8 @@ def whiten(density: Density, rng: np.random.Generator, tick: Callable[[], object
     """
     top, rows = len(density.centre), len(density.likelihood)
     pairs = int(np.clip(200_000 // rows, 8, 32))
-    frames = [np.linalg.qr(rng.standard_normal((top, top)))[0] for _ in range(-(-pairs // top))]
-    directions = np.vstack(frames) * np.sqrt(top)
     groups = _GroupFit(density, rng, pairs) if density.likelihood.varying else None
-    noise = rng.standard_normal((len(directions), groups.size if groups else 0))
-    noise[1::2] = -noise[:-1:2]
-    points = np.block([[directions, noise], [-directions, noise]])
+    points, directions = _probes(top, groups.size if groups else 0, pairs, rng)
     for _ in range(20 if groups else 5):
         tick()
         if groups:
@@ -44,6 +43,43 @@ def whiten(density: Density, rng: np.random.Generator, tick: Callable[[], object
         if settled:
             break
     return groups.refit(density) if groups else density
+
+
+def with_swelling(density: Density, rng: np.random.Generator) -> Density:
+    """A whitened density, with a `Swelling` if that would pay for itself."""
+    parameters, top = density.parameters, len(density.centre)
+    first, priors = parameters.parts[0], parameters.scalar_priors
+    sizes = {
+        term.part.scales[0]: term.size
+        for term in density.likelihood.varying
+        if term.rows and term.rows.values is None and term.size <= _FEW_GROUPS
+    }
+    sds = [
+        at for at, item in enumerate(priors) if item.target.name in sizes and item.distribution.high == np.inf
+    ]
+    if not (sds and isinstance(first, Fixed)) or first.columns[0].product or parameters.is_transformed[0]:
+        return density
+    squares = np.square(parameters.bounds.constrain(density.centre[None])[0, sds])
+    shares = 1 / np.array([sizes[priors[at].target.name] for at in sds]) / np.square(density.root[0]).sum()
+    if shares @ squares < 0.2:
+        return density
+    shares *= min(1, 0.95 / (shares @ squares))
+    density = replace(density, swelling=Swelling(sds, shares, 1 - shares @ squares, density.centre[0]))
+    points, directions = _probes(top, density.size - top, 16, rng)
+    for _ in range(4):
+        density, settled = _newton_step(density, points, directions)
+        if settled:
+            break
+    return density
+
+
+def _probes(top: int, effects: int, pairs: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Mirrored pairs of points with the spread of a standard normal, and the direction of each pair."""
+    frames = [np.linalg.qr(rng.standard_normal((top, top)))[0] for _ in range(-(-pairs // top))]
+    directions = np.vstack(frames) * np.sqrt(top)
+    noise = rng.standard_normal((len(directions), effects))
+    noise[1::2] = -noise[:-1:2]
+    return np.block([[directions, noise], [-directions, noise]]), directions
 
 
 def _newton_step(density: Density, points: Floats, directions: Floats) -> tuple[Density, bool]:

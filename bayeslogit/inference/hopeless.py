@@ -1,0 +1,35 @@
+"""Posteriors that nothing but a long-tailed prior keeps finite, where NUTS would run for many minutes."""
+
+import numpy as np
+
+from bayeslogit.inference.density import Density
+from bayeslogit.priors.matching import by_name
+
+# A Student-t with no more degrees of freedom than this has no variance.
+_ENDLESS = 2
+_FAR = 4
+
+
+def unbounded(density: Density) -> str:
+    """What the data put no limit on, and the prior that would mend that; or nothing."""
+    likelihood, priors = density.likelihood, density.parameters.scalar_priors
+    for term in likelihood.varying:
+        item = by_name(priors)[term.part.scales[0]]
+        if term.rows and term.rows.values is None and item.distribution.convexity:
+            codes, group = term.rows.codes, item.target.group
+            if (np.abs(np.bincount(codes, likelihood.extremes)) == np.bincount(codes)).all():
+                return (
+                    f"each {group} has one outcome throughout, so the data put no upper limit on "
+                    f"{item.label}; "
+                    f"leave that term out and give each {group} one row, or state "
+                    f"prior('normal(0, 1)', class_='sd', group={group!r})"
+                )
+    for item, error in zip(priors, np.linalg.norm(density.root, axis=1), strict=False):
+        law = item.distribution
+        has_no_variance = law.name == "cauchy" or (law.name == "student_t" and law.parameters[0] <= _ENDLESS)
+        if has_no_variance and item.target.class_ == "b" and error * item.target.unit > _FAR:
+            return (
+                f"the data put no limit on {item.label}, and under {law} its posterior's tail is too long to "
+                "sample; make that prior normal, or leave it at the default"
+            )
+    return ""
