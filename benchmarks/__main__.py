@@ -1,21 +1,20 @@
-"""Every speed figure, each from a fresh process, as Markdown tables.
+"""Every speed figure, each from a fresh process, as Markdown tables. Only ratios within one run count."""
 
-python -m benchmarks [main] [large] [start] [after] [wide] [ordered] [people] [r]
-
-With no argument it runs them all; "r" needs Rscript on the path. Only ratios within one run count.
-"""
-
+import argparse
 import json
+import os
 import shutil
+import signal
 import subprocess
 import sys
 from functools import cache
 
 import numpy as np
 
+from benchmarks import sweep
 from benchmarks.fits import timed
 from benchmarks.people import JOBS
-from benchmarks.workloads import LARGE, ORDERED_AND_SMOOTH, TARGETS, WIDE
+from benchmarks.workloads import AWKWARD, HARD, LARGE, ORDERED_AND_SMOOTH, WIDE, WORKLOADS
 
 SCRIPT = """
 import bayeslogit as bl
@@ -23,21 +22,34 @@ people = bl.datasets.salespeople().dropna()
 fit = bl.brm("promoted ~ scale(customer_rate) + factor(performance)", people, seed=1)
 str(fit), bl.odds_ratios(fit), bl.pp_check(fit), bl.headline(fit, "performance", 4, 2)
 """
-# rstanarm takes many minutes on crossed and large grouped models, and brms on 100,000 rows.
+# brms and rstanarm take many minutes on the others.
 IN_R = {
-    "brms": ("promotion", "attrition", "contraception", "verbal", "managers"),
-    "rstanarm": ("promotion", "attrition", "contraception", "rows100k"),
+    "rstanarm": ("promotion", "attrition", "contraception"),
+    "brms": ("promotion", "personality", "smooth"),
+    "glmer": ("contraception", "verbal", "managers", "stores", "stores_raw", "immunisation"),
 }
 
 
 @cache
-def run(module, *arguments):
-    done = subprocess.run(
-        [sys.executable, "-m", f"benchmarks.{module}", *arguments], capture_output=True, text=True
-    )
-    if done.returncode:
-        sys.exit(f"{module} {' '.join(arguments)} failed:\n{done.stderr[-3000:]}")
-    return json.loads(done.stdout.splitlines()[-1])
+def run(module, *arguments, limit=None):
+    """What it printed, or None if it was stopped."""
+    command = [sys.executable, "-m", f"benchmarks.{module}", *arguments]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True, process_group=0) as child:
+        try:
+            printed, errors = child.communicate(timeout=limit)
+        except subprocess.TimeoutExpired:
+            return None
+        finally:
+            if child.poll() is None:
+                os.killpg(child.pid, signal.SIGKILL)
+    if child.returncode:
+        sys.exit(f"{module} {' '.join(arguments)} failed:\n{errors[-3000:]}")
+    return json.loads(printed.splitlines()[-1])
+
+
+def ours(name):
+    return run("fits", "bayeslogit", name)
 
 
 def table(header, rows):
@@ -46,158 +58,100 @@ def table(header, rows):
         print(f"| {' | '.join(map(str, row))} |", flush=True)
 
 
+def figure(value):
+    return f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
+
+
 def rate(result):
     return result["ess"] / result["seconds"]
 
 
 def speed(result):
-    return f"{rate(result):,.0f} ({result['seconds']:.3g})" + (
-        ", not converged" if result.get("ok") is False else ""
-    )
+    verdict = ", not converged" if result.get("ok") is False else ""
+    return f"{figure(rate(result))} ({result['seconds']:.3g}){verdict}"
 
 
-def distance(ours, theirs):
-    """The largest difference between posterior means, in posterior SDs."""
-    return (
-        f"{np.max(np.abs(np.subtract(ours['means'], theirs['means'])) / ours['sds']):.2f}"
-        if "means" in theirs
-        else ""
-    )
+def beside(peer, name):
+    """The peer's speed, our ratio to it, and the largest difference of posterior means in posterior SDs."""
+    own, theirs = ours(name), run("fits", peer, name, limit=options.limit)
+    if not theirs:
+        return f"over {options.limit} s" if theirs is None else "can't fit it", "", ""
+    differences = np.abs(np.subtract(own["means"], theirs.get("means", np.nan))) / own["sds"]
+    distance = f"{differences.max():.2f}" if "means" in theirs else ""
+    return speed(theirs), figure(rate(own) / rate(theirs)), distance
 
 
-def verdict(met):
-    return "met" if met else "**missed**"
-
-
-def against_bambi(names):
-    def row(name):
-        ours, theirs, target = (
-            run("fits", "bayeslogit", name),
-            run("fits", "bambi", name),
-            TARGETS.get(name, 1),
-        )
-        if theirs is None:
-            return name, ours["sampler"], speed(ours), "can't fit it", "", "", f"{ours['gib']:.2f}", ""
-        ratio = rate(ours) / rate(theirs)
-        return (
-            name,
-            ours["sampler"],
-            speed(ours),
-            speed(theirs),
-            f"{ratio:.0f}" if ratio >= 10 else f"{ratio:.1f}",
-            f"{target}: {verdict(ratio >= target)}",
-            f"{ours['gib']:.2f} / {theirs['gib']:.2f}",
-            distance(ours, theirs),
-        )
-
+def against(peer, names):
     table(
-        [
-            "Workload",
-            "Sampler",
-            "ESS/s (s)",
-            "bambi",
-            "Ratio",
-            "Target",
-            "Peak GiB, ours / bambi",
-            "Means differ, SDs",
-        ],
-        map(row, names),
+        ["Workload", "Sampler", "ESS/s (s)", "Peak GiB", peer, "Ratio", "Means differ, SDs"],
+        (
+            (name, ours(name)["sampler"], speed(ours(name)), f"{ours(name)['gib']:.2f}", *beside(peer, name))
+            for name in names
+        ),
     )
 
 
 def against_r():
+    def point_estimate(name):
+        own, theirs = ours(name)["seconds"], run("fits", "glmer", name)["seconds"]
+        return name, f"{own:.2f}", f"{theirs:.2f}", figure(theirs / own)
+
     if not shutil.which("Rscript"):
-        print("\nRscript is not on the path, so brms and rstanarm were not run.")
+        print("\nRscript is not on the path, so brms, rstanarm and glmer were not run.")
         return
-
-    def row(pair):
-        ours, theirs = run("fits", "bayeslogit", pair[0]), run("fits", pair[1], pair[0])
-        return (
-            *pair,
-            speed(theirs),
-            f"{rate(ours) / rate(theirs):.0f}",
-            f"10: {verdict(rate(ours) >= 10 * rate(theirs))}",
-            distance(ours, theirs),
+    table(["Workload", "Seconds", "`glmer`", "Ratio"], map(point_estimate, IN_R["glmer"]))
+    table(
+        ["Workload", "Peer", "ESS/s (s)", "Ratio", "Means differ, SDs"],
+        ((name, peer, *beside(peer, name)) for peer in ("rstanarm", "brms") for name in IN_R[peer]),
+    )
+    own, theirs = run("after_fit", "promotion"), run("fits", "brms", "promotion", limit=options.limit)
+    if theirs:
+        table(
+            ["Work", "Seconds", "In R", "Ratio"],
+            (
+                (name, f"{own[name]:.3f}", f"{theirs[name]:.2f}", figure(theirs[name] / own[name]))
+                for name in ("tidy", "loo")
+            ),
         )
 
-    pairs = [(name, peer) for name in TARGETS for peer, names in IN_R.items() if name in names]
-    table(["Workload", "Peer", "ESS/s (s)", "Ratio", "Target", "Means differ, SDs"], map(row, pairs))
-    ours, theirs = run("after_fit", "promotion", "all"), run("fits", "brms", "promotion")
-    names = {
-        "tidy": "`add_epred_draws`, `mean_qi` and `compare_levels` on a 41 by 4 grid",
-        "loo": "`loo` on promotion",
-    }
-    rows = [
-        (
-            label,
-            f"{ours[key]:.3f}",
-            f"{theirs[key]:.2f}",
-            f"{theirs[key] / ours[key]:.0f}",
-            f"5: {verdict(theirs[key] >= 5 * ours[key])}",
-        )
-        for key, label in names.items()
-    ]
-    table(["Work", "Seconds", "In R", "Ratio", "Target"], rows)
 
-
-def large():
+def scaled(bases):
     def row(name):
-        _, base, most, gib = LARGE[name]
-        ours = run("fits", "bayeslogit", name)
-        ratio = ours["seconds"] / run("fits", "bayeslogit", base)["seconds"]
-        return (
-            name,
-            speed(ours),
-            f"{ratio:.1f} × {base}",
-            f"{ours['gib']:.2f}",
-            f"{most} ×, {gib} GiB: {verdict(ratio <= most and ours['gib'] < gib)}",
-        )
+        own, base = ours(name), bases[name]
+        times = figure(own["seconds"] / ours(base)["seconds"])
+        return name, own["sampler"], speed(own), f"{times} × {base}", f"{own['gib']:.2f}"
 
-    table(["Workload", "ESS/s (s)", "Time", "Peak GiB", "Target"], map(row, LARGE))
+    table(["Workload", "Sampler", "ESS/s (s)", "Time", "Peak GiB"], map(row, bases))
 
 
 def start():
     def fastest(code):
-        return min(
-            timed(lambda: subprocess.run([sys.executable, "-c", code], check=True))[0] for _ in range(5)
-        )
+        command = [sys.executable, "-c", code]
+        return min(timed(lambda: subprocess.run(command, check=True))[0] for _ in range(3))
 
-    ours, script, bambi = run("fits", "bayeslogit", "promotion"), fastest(SCRIPT), fastest("import bambi")
-    allowed = 2 * ours["seconds"] + 0.1
-    rows = [
-        (
-            "First promotion fit, imports aside",
-            f"{ours['first']:.3f}",
-            f"twice a refit plus 0.1 s, {allowed:.3f}: {verdict(ours['first'] <= allowed)}",
-        ),
-        (
-            "Whole script, import to sentence",
-            f"{script:.2f}",
-            f"1.3 × `import bambi`, {1.3 * bambi:.2f}: {verdict(script <= 1.3 * bambi)}",
-        ),
-        ("`import bayeslogit`", f"{fastest('import bayeslogit'):.2f}", ""),
-    ]
-    table(["Work", "Seconds", "Target"], rows)
+    rows = {
+        "`import bayeslogit`": fastest("import bayeslogit"),
+        "First promotion fit, with the libraries that it imports": ours("promotion")["first"],
+        "A refit": ours("promotion")["seconds"],
+        "Whole script, import to sentence": fastest(SCRIPT),
+        "`import bambi`": fastest("import bambi"),
+    }
+    table(["Work", "Seconds"], ((name, f"{seconds:.2f}") for name, seconds in rows.items()))
 
 
 def after():
-    calls, both_ends = ["headline", "plot_probability", "pp_check", "loo", "check"], ("promotion", "rows100k")
+    found = {name: run("after_fit", name) for name in ("promotion", "managers", "rows100k", "weighted100k")}
+    calls = [call for call in found["rows100k"] if call not in ("fit", "gib")]
+    rows = [("Seconds to fit", *(figure(own["fit"]) for own in found.values()))]
+    rows += [(f"`{call}`", *(figure(own[call] / own["fit"]) for own in found.values())) for call in calls]
+    table(["", *found], [*rows, ("Peak GiB", *(f"{own['gib']:.2f}" for own in found.values()))])
 
-    def row(name):
-        times = run("after_fit", name, *["all"] * (name in both_ends))
-        allowed = max(0.5, 5 * times["pass"])
-        met = max(times[call] for call in calls) <= allowed and times["gib"] < 1
-        return (
-            name,
-            *(f"{times[call]:.2f}" for call in calls),
-            f"{times['gib']:.2f}",
-            f"{allowed:.2f} s, 1 GiB: {verdict(met)}",
-        )
 
-    table(["Workload", *(f"`{call}`" for call in calls), "Peak GiB", "Target"], map(row, TARGETS))
-    small, big = (run("after_fit", name, "all")["rest"] for name in both_ends)
+def the_rest():
+    small, big = (run("after_fit", name, "rest") for name in ("promotion", "rows100k"))
     table(
-        ["Function", *both_ends], ((f"`{name}`", f"{small[name]:.3f}", f"{big[name]:.3f}") for name in small)
+        ["Seconds", "promotion", "rows100k"],
+        ((name, f"{small[name]:.3f}", f"{big[name]:.3f}") for name in big),
     )
 
 
@@ -214,18 +168,23 @@ def people():
 
 
 SECTIONS = {
-    "main": lambda: against_bambi(TARGETS),
-    "large": large,
+    "released": lambda: against("released", WORKLOADS | HARD),
+    "awkward": lambda: scaled(dict.fromkeys(AWKWARD, "promotion")),
     "start": start,
     "after": after,
-    "wide": lambda: against_bambi(WIDE),
-    "ordered": lambda: against_bambi(ORDERED_AND_SMOOTH),
-    "people": people,
     "r": against_r,
+    "sweep": lambda: sweep.show(sweep.sweep()),
+    "people": people,
+    "large": lambda: scaled({name: base for name, (_, base) in LARGE.items()}),
+    "rest": the_rest,
+    "bambi": lambda: against("bambi", WORKLOADS | HARD),
+    "wide": lambda: against("bambi", WIDE | ORDERED_AND_SMOOTH),
 }
 
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - SECTIONS.keys():
-        sys.exit(f"No section is called {unknown.pop()!r}. Choose from {', '.join(SECTIONS)}.")
-    for section in sys.argv[1:] or SECTIONS:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("sections", nargs="*", choices=SECTIONS, help="all, unless some are named")
+    parser.add_argument("--limit", type=int, default=600, help="seconds before a peer is stopped")
+    options = parser.parse_args()
+    for section in options.sections or SECTIONS:
         SECTIONS[section]()

@@ -1,6 +1,6 @@
 """The time of each public function on one workload, in this process. Prints a line of JSON.
 
-python -m benchmarks.after_fit promotion [all]
+python -m benchmarks.after_fit promotion [rest]
 """
 
 import contextlib
@@ -9,32 +9,31 @@ import json
 import sys
 import tempfile
 import warnings
+from functools import partial
 from pathlib import Path
 
 import matplotlib
 import numpy as np
 
 import bayeslogit as bl
-from bayeslogit.predictions.prediction import Request
 from benchmarks.fits import our_fit, peak_gib, timed
 from benchmarks.workloads import load
 
 
-def one_pass(fit):
-    """Every row's probability under every draw, once, on one core."""
-    prediction = Request(fit).on()
-    for start in range(0, prediction.shape[0], 32):
-        prediction.probability(slice(start, start + 32))
-
-
-def targeted(fit, x, compare):
+def the_main_ones(fit, x, compare):
     return {
-        "pass": lambda: one_pass(fit),
         "headline": lambda: bl.headline(fit, x, 1, 0, force=True),
         "plot_probability": lambda: bl.plot_probability(fit, x, compare=compare),
-        "pp_check": lambda: bl.pp_check(fit),
-        "loo": lambda: bl.loo(fit),
+        "plot_gap": lambda: bl.plot_gap(fit, x, 1, 0, force=True),
+        "crossover": lambda: bl.crossover(fit, x, force=True),
         "check": lambda: bl.check(fit),
+        "loo": lambda: bl.loo(fit),
+        "classification": lambda: bl.classification(fit),
+        "predict_count": lambda: bl.predict_count(fit, fit.data, force=True),
+        "factor_swings": lambda: bl.factor_swings(fit, force=True),
+        "avg_comparisons": lambda: bl.avg_comparisons(fit, force=True),
+        "gains": lambda: bl.gains(fit),
+        "report": lambda: bl.report(fit, x, 1, 0, force=True),
     }
 
 
@@ -48,6 +47,7 @@ def the_rest(workload, fit, x, folder):
     )
     formula, head = workload.formula, data.head(160)
     grouped = bl.brm(f"y ~ {x} + side + (1 | team)", data.head(20_000), seed=0, refresh=0)
+    sided = bl.brm(f"{formula} + side", data, seed=0, refresh=0)
     long = bl.average_epred_draws(fit, at={x: np.linspace(-1, 1, 160)}, newdata=head)
     other = bl.update(fit, f". ~ . - {x}", refresh=0)
     calls = [
@@ -86,29 +86,33 @@ def the_rest(workload, fit, x, folder):
         (bl.kfold, fit),
         (bl.prior_sensitivity, fit),
         (bl.conditional_effects, fit),
-        (bl.plot_gap, fit, x, 1, 0),
-        (bl.factor_swings, fit),
-        (bl.avg_comparisons, fit),
+        (bl.pp_check, fit),
+        (bl.model_table, fit),
+        (bl.waic, fit),
+        (bl.residuals, fit),
+        (bl.posterior_summary, fit),
         (bl.reasons, fit, head),
-        (bl.gains, fit),
         (bl.prior_from_fit, fit),
-        (bl.predict_count, fit, data),
-        (bl.crossover, fit, x),
-        (bl.classification, fit),
-        (bl.report, fit, x, 1, 0),
         (bl.mend, fit),
         (bl.save, fit, folder / "fit.nc"),
         (bl.load, folder / "fit.nc"),
         (bl.ranef, grouped),
         (bl.coef, grouped),
         (bl.VarCorr, grouped),
-        (bl.explain_gap, grouped, "side", True, False),
+        (bl.explain_gap, sided, "side", True, False),
+        (bl.impact_ratio, sided, "side"),
         (bl.group_rates, grouped, "team"),
         (bl.spread_draws, grouped, "r_team[team, term]"),
         (bl.gather_draws, grouped, "r_team[team, term]"),
     ]
-    work = {function.__name__: lambda f=function, a=arguments: f(*a) for function, *arguments in calls}
-    return work | {"impact_ratio": lambda: bl.impact_ratio(grouped, "side", favourable=1)}
+    extra = {bl.impact_ratio: {"favourable": 1}}
+    return {
+        function.__name__: (
+            sided if arguments[0] is sided else fit,
+            partial(function, *arguments, **extra.get(function, {})),
+        )
+        for function, *arguments in calls
+    }
 
 
 def tidy_trio(fit):
@@ -137,16 +141,17 @@ if __name__ == "__main__":
     matplotlib.use("Agg")
     warnings.simplefilter("ignore", bl.BayesLogitWarning)
     workload = load(sys.argv[1])
-    fit, x = our_fit(workload), workload.data.columns[workload.data.dtypes == "float64"][0]
+    our_fit(load("promotion"))  # leaves out the imports
+    seconds, fit = timed(lambda: our_fit(workload))
+    x = workload.data.columns[workload.data.dtypes == "float64"][0]
     names = [name for name in fit.model.settable if name != x and not fit.model.is_only_a_group(name)]
     compare = next((name for name in names if fit.model.levels_of(name)), names[0])
-    result = {name: measure(fit, work) for name, work in targeted(fit, x, compare).items()}
-    result["gib"] = peak_gib()
-    if sys.argv[1] == "promotion":
-        result["tidy"] = measure(fit, lambda: tidy_trio(fit))
-    if sys.argv[2:]:
-        with tempfile.TemporaryDirectory() as folder:
-            result["rest"] = {
-                name: measure(fit, work) for name, work in the_rest(workload, fit, x, Path(folder)).items()
-            }
-    print(json.dumps(result))
+    with tempfile.TemporaryDirectory() as folder:
+        if sys.argv[2:]:
+            calls = the_rest(workload, fit, x, Path(folder))
+        else:
+            calls = {name: (fit, work) for name, work in the_main_ones(fit, x, compare).items()}
+        if sys.argv[1:] == ["promotion"]:
+            calls["tidy"] = fit, lambda: tidy_trio(fit)
+        result = {name: measure(*call) for name, call in calls.items()}
+    print(json.dumps(result | {"fit": seconds, "gib": peak_gib()}))

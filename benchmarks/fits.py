@@ -5,6 +5,7 @@ python -m benchmarks.fits bayeslogit promotion
 
 import json
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,7 +14,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.workloads import LARGE, load
+from benchmarks.workloads import load
+
+RELEASE = "d5b1d13"
+_ENOUGH_SECONDS = 10
 
 
 def timed(work):
@@ -30,7 +34,7 @@ def our_fit(workload, seed=0):
     import bayeslogit as bl
 
     priors = [bl.prior("normal(0, 1.5)", class_="Intercept"), bl.prior("normal(0, 1)")]
-    priors += [bl.prior("exponential(1)", class_="sd")] * ("|" in workload.formula)
+    priors += [bl.prior("exponential(1)", class_="sd")] * ("|" in workload.formula.partition("~")[2])
     priors = priors if workload.prior is None else list(map(bl.prior, workload.prior))
     return bl.brm(
         workload.formula,
@@ -42,42 +46,44 @@ def our_fit(workload, seed=0):
     )
 
 
-def bayeslogit(name, workload):
-    """The median of three refits, by the lower of bulk and tail ESS, diagnostics included."""
-    import bambi  # noqa: F401  (imports are timed separately)
+def bayeslogit(workload):
+    """The median of up to three refits, by the lower of bulk and tail ESS, diagnostics included."""
+    import bayeslogit as bl
 
-    runs = []
-    for seed in range(1 if name in LARGE else 4):
-        seconds, fit = timed(lambda seed=seed: our_fit(workload, seed))
+    first, runs = timed(lambda: our_fit(load("promotion")))[0], []
+    while len(runs) < 3 and sum(run["seconds"] for run in runs) < _ENOUGH_SECONDS:
+        seconds, fit = timed(lambda: our_fit(workload, seed=len(runs) + 1))
         table = fit.diagnostics.table
         ess = table[~table.index.str.startswith(("r_", "simo_", "s_"))][["Bulk_ESS", "Tail_ESS"]].min().min()
         runs.append(
             {"seconds": seconds, "ess": ess, "sampler": fit.diagnostics.sampler, "ok": fit.diagnostics.ok}
         )
         # Packages name and order coefficients differently, so means are compared in sorted order.
-        order = np.argsort(fit.draws.of(fit.model.design.coefficients).mean(axis=0))
-        means, sds = (
-            fit.draws.of(fit.model.design.coefficients).mean(axis=0)[order].tolist(),
-            fit.draws.of(fit.model.design.coefficients).std(axis=0)[order].tolist(),
-        )
+        means, sds = bl.fixef(fit).sort_values("Estimate")[["Estimate", "Est.Error"]].to_numpy().T.tolist()
         del fit
-    refits = sorted(runs[1:] or runs, key=lambda run: run["ess"] / run["seconds"])
-    return refits[len(refits) // 2] | {
-        "first": runs[0]["seconds"],
-        "means": means,
-        "sds": sds,
-        "gib": peak_gib(),
-    }
+    median = sorted(runs, key=lambda run: run["ess"] / run["seconds"])[(len(runs) - 1) // 2]
+    return median | {"first": first, "means": means, "sds": sds, "gib": peak_gib()}
 
 
-def bambi(name, workload):
+def released(workload):
+    """The same, with the package as the last release had it."""
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["git", "archive", "-o", f"{folder}/old.zip", RELEASE, "bayeslogit"], check=True)
+        shutil.unpack_archive(f"{folder}/old.zip", folder)
+        sys.path.insert(0, folder)
+        for name in [name for name in sys.modules if name.startswith("bayeslogit")]:
+            del sys.modules[name]
+        return bayeslogit(workload)
+
+
+def bambi(workload):
     """A warm refit with nutpie on both cores, by bulk ESS alone."""
     import bambi as bmb
     from arviz_stats.base import array_stats
     from pymc.distributions.transforms import ordered
 
-    if "mo(" in workload.formula or " s(" in workload.formula:
-        return None
+    if "mo(" in workload.formula or " s(" in workload.formula or workload.prior is not None:
+        return {}
     priors = {
         "Intercept": bmb.Prior("Normal", mu=0, sigma=1.5),
         "common": bmb.Prior("Normal", mu=0, sigma=1),
@@ -121,7 +127,7 @@ def in_r(package, workload):
         workload.data.to_csv(path := Path(folder, "data.csv"), index=False)
         script = Path(__file__).with_name("peers.R")
         done = subprocess.run(
-            ["Rscript", script, package, path, workload.formula],
+            ["Rscript", script, package, path, workload.formula, workload.family],
             stdout=subprocess.PIPE,
             text=True,
             check=True,
@@ -131,5 +137,5 @@ def in_r(package, workload):
 
 if __name__ == "__main__":
     package, name = sys.argv[1:]
-    fitter = {"bayeslogit": bayeslogit, "bambi": bambi}.get(package)
-    print(json.dumps(fitter(name, load(name)) if fitter else in_r(package, load(name))))
+    fitter = {"bayeslogit": bayeslogit, "released": released, "bambi": bambi}.get(package)
+    print(json.dumps(fitter(load(name)) if fitter else in_r(package, load(name))))

@@ -1,4 +1,4 @@
-# Rscript peers.R brms|rstanarm data.csv formula
+# Rscript peers.R brms|rstanarm|glmer data.csv formula family
 # Prints a line of JSON. Compiling is left out of the time, and only bulk ESS counts.
 arguments <- commandArgs(trailingOnly = TRUE)
 package <- arguments[1]
@@ -6,8 +6,15 @@ data <- read.csv(arguments[2], stringsAsFactors = TRUE)
 formula <- as.formula(arguments[3])
 grouped <- grepl("|", arguments[3], fixed = TRUE)
 seconds_for <- function(work) unname(system.time(work)["elapsed"])
+report <- function(result) cat("\n", jsonlite::toJSON(result, auto_unbox = TRUE, digits = 8), "\n", sep = "")
 
-if (package == "rstanarm") {
+if (package == "glmer") {
+  suppressMessages(library(lme4))
+  estimate <- function() seconds_for(glmer(formula, data, family = binomial()))
+  first <- estimate()
+  report(list(seconds = if (first > 10) first else estimate()))
+  quit()
+} else if (package == "rstanarm") {
   suppressMessages(library(rstanarm))
   fitter <- if (grouped) stan_glmer else stan_glm
   fit_for <- function(iter) fitter(
@@ -25,10 +32,12 @@ if (package == "rstanarm") {
   suppressMessages(library(brms))
   priors <- prior(normal(0, 1.5), class = Intercept) + prior(normal(0, 1), class = b)
   if (grouped) priors <- priors + prior(exponential(1), class = sd)
-  compiled <- suppressMessages(brm(formula, data, bernoulli(), prior = priors, chains = 0, silent = 2))
+  family <- brmsfamily(arguments[4])
+  if (arguments[4] == "cumulative") data$y <- ordered(data$y)
+  compiled <- suppressMessages(brm(formula, data, family, prior = priors, chains = 0, silent = 2))
   suppressWarnings(update(compiled, chains = 1, iter = 10, refresh = 0, recompile = FALSE))
   seconds <- seconds_for(fit <- update(compiled, chains = 4, iter = 2000, cores = 2, refresh = 0, seed = 1, recompile = FALSE))
-  draws <- as_draws_array(fit, variable = "^(b|sd|cor)_", regex = TRUE)
+  draws <- as_draws_array(fit, variable = "^(b|bs|sd|sds|cor)_", regex = TRUE)
 }
 result <- list(seconds = seconds, ess = min(apply(draws, 3, posterior::ess_bulk)))
 
@@ -46,4 +55,4 @@ if (package == "brms") {
     result$loo <- min(replicate(3, seconds_for(loo(fit))))
   }
 }
-cat("\n", jsonlite::toJSON(result, auto_unbox = TRUE, digits = 8), "\n", sep = "")
+report(result)

@@ -88,6 +88,13 @@ def simulated(rows, predictors, groups=(), intercept=-1.5, slope_sd=0.0):
     return Workload(f"y ~ {' + '.join(terms)}", data)
 
 
+def weighted():
+    """Each of 100,000 rows stands for one to three people."""
+    formula, data, *_ = simulated(100_000, 20)
+    counts = np.random.default_rng(1).integers(1, 4, len(data))
+    return Workload(formula.replace("~", "| weights(w) ~"), data.assign(w=counts))
+
+
 def categorical(rows=50_000):
     rng = np.random.default_rng(0)
     data = pd.DataFrame(
@@ -213,4 +220,5 @@ LARGE = {
 
 
 def load(name):
-    return (WORKLOADS | HARD | AWKWARD | WIDE | ORDERED_AND_SMOOTH).get(name, LARGE.get(name, [None])[0])()
+    makers = WORKLOADS | HARD | AWKWARD | WIDE | ORDERED_AND_SMOOTH | {"weighted100k": weighted}
+    return (makers[name] if name in makers else LARGE[name][0])()

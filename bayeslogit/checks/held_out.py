@@ -133,14 +133,14 @@ def _removed(whole: Prediction | None, units: Units, chosen: Ints | slice, cost:
 
 def _unsmoothed(prediction: Prediction, whole: Prediction | None, units: Units, span: slice) -> Floats:
     eta = prediction.eta(units.rows[span])
-    cost = prediction.model.family.cost(eta, prediction.request.cuts, units.observed.counts[span])
+    family, cuts, counts = prediction.model.family, prediction.request.cuts, units.observed.counts[span]
     spread = eta[:, :: max(eta.shape[1] // _DRAWS_FOR_SPREAD, 1)].std(axis=1)
-    worst = cost.max(axis=1)
-    if worst.max() < 600 and not whole and (units.share[span] == 1).all():
-        weights = np.exp(cost, out=cost)
-        total = weights.sum(axis=1)
-        chance = np.reciprocal(weights, out=weights).mean(axis=1)
-        return np.column_stack([np.log(eta.shape[1] / total), np.log(chance), np.exp(worst) / total, spread])
+    if not whole and (units.share[span] == 1).all():
+        chances = family.chance_of(eta, cuts, counts)
+        if (least := chances.min(axis=1)).min() > 1e-260:
+            mean, total = chances.mean(axis=1), np.divide(1, chances, out=chances).sum(axis=1)
+            return np.column_stack([np.log(eta.shape[1] / total), np.log(mean), 1 / least / total, spread])
+    cost = family.cost(eta, cuts, counts)
     removed = _removed(whole, units, span, cost)
     log_total, in_sample = _log_sums(removed), _log_sums(-cost) - np.log(eta.shape[1])
     return np.column_stack(

@@ -2,7 +2,8 @@
 
 import itertools
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, reduce
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -140,14 +141,14 @@ class Patterns:
 
     def trend(self, *names: str) -> Pattern | None:
         """A slope along a number, or along a product of numbers."""
-        values = np.prod([self.ranks(name) for name in names], axis=0)
-        return Pattern(values[None]) if self._is_broad(np.zeros(len(values), int), values)[0] else None
+        values = reduce(np.multiply, map(self.ranks, names))
+        weighted = self.variance * (squares := values * values)
+        return Pattern(values[None]) if _enough(weighted.sum(), weighted @ squares) else None
 
     def _is_broad(self, codes: Ints, values: Floats) -> Bools:
         """For each cell, whether the rows that carry the values hold enough events between them."""
         weighted = self.variance * (squares := values**2)
-        second, fourth = np.bincount(codes, weighted), np.bincount(codes, weighted * squares)
-        return second**2 > LEAST_VARIANCE * fourth + 1e-20
+        return _enough(np.bincount(codes, weighted), np.bincount(codes, weighted * squares))
 
     def _curve(self, name: str) -> Pattern | None:
         """A broken line with enough events near each knot, flat beyond them so that no one row can decide."""
@@ -230,6 +231,10 @@ class Patterns:
         # In a balanced design every group has the same mix, up to rounding.
         means[means[:, sizes > 0].std(axis=1) < 1e-9 * columns.std(axis=1)] = 0
         return Pattern(means[:, groups])
+
+
+def _enough(second: Any, fourth: Any) -> Any:
+    return second**2 > LEAST_VARIANCE * fourth + 1e-20
 
 
 def heap_in(model: Model, name: str) -> float | None:

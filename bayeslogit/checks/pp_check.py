@@ -38,7 +38,7 @@ _MOST_SIMULATED = 20_000_000
 _ALONG = ("intervals", "ribbon", "error_scatter_avg_vs_x")
 _MOST_BANDS = 10
 _MOST_BARS = 12
-_MOST_FOR_BARS = 400_000_000
+_MOST_FOR_BARS = 40_000_000
 _SUMMARY = ["observed", "predicted", ".lower", ".upper"]
 
 

@@ -9,7 +9,7 @@ from bayeslogit.arguments import one_of
 from bayeslogit.arrays import Floats, Ints
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.families.family import Family
-from bayeslogit.families.links import OFFERED
+from bayeslogit.families.links import MIRRORS, OFFERED
 from bayeslogit.families.yes_no import Counted, YesNo, find_success
 
 
@@ -51,6 +51,11 @@ class Binomial(Family):
         if (failures + successes == 1).all():
             return self.curve.surprise(eta, successes - failures)
         return successes * self.curve.surprise(eta, 1.0) + failures * self.curve.surprise(eta, -1.0)
+
+    def chance_of(self, eta: Floats, cuts: Floats, counts: Floats) -> Floats:
+        if MIRRORS.get(self.link) == self.link and (counts.sum(axis=1) == 1).all():
+            return self.curve.probability(eta * np.diff(counts))
+        return super().chance_of(eta, cuts, counts)
 
     def exceeding(self, eta: Floats, cuts: Floats) -> Floats:
         return self.curve.probability(eta)[None]

@@ -155,6 +155,10 @@ class Family(ABC):
     def cost(self, eta: Floats, cuts: Floats, counts: Floats) -> Floats:
         """Minus the log probability of each row's counts, in one arrangement: rows by draws."""
 
+    def chance_of(self, eta: Floats, cuts: Floats, counts: Floats) -> Floats:
+        """That probability itself."""
+        return np.exp(-self.cost(eta, cuts, counts))
+
     @abstractmethod
     def exceeding(self, eta: Floats, cuts: Floats) -> Floats:
         """The chance of being above each category but the highest: those by rows by draws."""

@@ -146,7 +146,7 @@ class SplitSampler:
         self.steps, self.care = 1.5 * self.steps, 1.5 * self.care
 
     def _find_walls(self) -> None:
-        self.walls = walls_of(self.density, self.care)
+        self.walls = walls_of(self.density, self.care, self.job.rng)
         for team in self.teams:
             team.place(self.density, self.walls, team.z)
 

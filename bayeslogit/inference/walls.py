@@ -1,7 +1,8 @@
 """Rows that act as walls: their linear predictor ranges widely, and their likelihood turns sharply within it.
 
 A few such rows would force short steps on all. Their force, made linear in the coordinates up to the link,
-is cheap enough to get short steps of its own. It only steers proposals, so it needn't be exact.
+is cheap enough to get short steps of its own. It only steers proposals, so it needn't be exact. But a
+wall in the wrong place would keep chains out of part of the posterior, so it must be close.
 """
 
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeslogit.arrays import Floats, slices
+from bayeslogit.arrays import Floats, Ints, slices
 from bayeslogit.families.family import Family
 from bayeslogit.inference.density import Density
 
@@ -20,6 +21,9 @@ _STIFF = 2.0
 _STEEP = 3.0
 _FEW, _MOST_WALLS, _MOST_STEPS = 16, 600, 300
 _OUT_OF_REACH, _NUDGE = 7.0, 1e-4
+_PROBES, _PROBE_SPREAD = 32, 1.5
+# The log likelihood that a misplaced wall may put in a chain's way.
+_FALSE_BARRIER = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,13 +66,20 @@ class _Reach:
             nudges = _NUDGE * np.eye(span.stop - span.start, self.density.size, span.start)
             yield (self._eta(nudges)[:, rows] - self.start[rows]) / _NUDGE
 
+    def errors(self, rows: Ints, slopes: Floats, rng: np.random.Generator) -> Floats:
+        """How far from linear some rows' predictors get, over and beyond the posterior's bulk."""
+        z = rng.standard_normal((_PROBES, self.density.size))
+        z[:, : len(slopes)] *= _PROBE_SPREAD
+        with np.errstate(all="ignore"):
+            return np.abs(self._eta(z)[:, rows] - self.start[rows] - z[:, : len(slopes)] @ slopes).max(axis=0)
+
 
 def steepest(density: Density) -> float:
     """The largest posterior SD of any wall's linear predictor."""
     return float(np.sqrt(_Reach(density).variances.max()))
 
 
-def walls_of(density: Density, care: float) -> Walls | None:
+def walls_of(density: Density, care: float, rng: np.random.Generator) -> Walls | None:
     """Those of a density, if they are steep enough to matter and few enough to be cheap.
 
     ``care`` multiplies their steps.
@@ -77,7 +88,12 @@ def walls_of(density: Density, care: float) -> Walls | None:
     chosen, steep = np.flatnonzero(reach.variances > _STIFF), float(np.sqrt(reach.variances.max()))
     if steep < _STEEP or len(chosen) > np.clip(len(likelihood) / 8, _FEW, _MOST_WALLS):
         return None
-    counts, slopes = likelihood.counts[chosen], np.vstack(list(reach.slopes(chosen)))
+    slopes = np.vstack(list(reach.slopes(chosen)))
+    is_true = reach.errors(chosen, slopes, rng) * likelihood.counts[chosen] < _FALSE_BARRIER
+    chosen, slopes = chosen[is_true], slopes[:, is_true]
+    if (steep := float(np.sqrt(reach.variances[chosen].max(initial=0)))) < _STEEP:
+        return None
+    counts = likelihood.counts[chosen]
     steps = min(care * steep * (1 + (counts.max() > 2)), _MOST_STEPS)
     return Walls(
         likelihood.family, reach.start[chosen], slopes, reach.cuts, likelihood.coded[chosen], counts, steps

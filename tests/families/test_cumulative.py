@@ -173,6 +173,11 @@ def test_an_events_loo_leaves_out_the_whole_rating(mixed):
     event = bl.event(bl.brm("r ~ x + z", data, bl.cumulative(), seed=1, iter=8000), 2)
     chance, weights = bl.posterior_epred(event), np.exp(-bl.log_lik(bl.update(event.ordered)))
     expected = np.average(np.where(data.r >= 2, chance, 1 - chance), 0, weights)
+    # Where one draw has much of the weight, only a refit gives the right value.
+    for row in np.flatnonzero(weights.max(axis=0) > 0.05 * weights.sum(axis=0)):
+        without = bl.update(event.ordered, newdata=data.drop(index=row))
+        alone = bl.posterior_epred(bl.event(without, 2), data.iloc[[row]]).mean()
+        expected[row] = alone if data.r[row] >= 2 else 1 - alone
     assert bl.loo(event).pointwise == pytest.approx(np.log(expected), abs=0.02)
 
 

@@ -6,6 +6,7 @@ import bayeslogit as bl
 from bayeslogit.families.links import LINKS
 from bayeslogit.inference.diagnostics import measure
 from bayeslogit.inference.ladder import locate
+from bayeslogit.inference.whitening import with_swelling
 from bayeslogit.model.building import build_model
 from bayeslogit.priors.matching import assign_priors
 
@@ -28,15 +29,22 @@ MODELS = {
     "ordered": ("k ~ x + mo(w)", bl.cumulative(), [bl.prior("normal(1, 2)", "Intercept", "3")]),
     "ordered with effects": ("k | weights(w) ~ s(x) + (1 | g)", bl.cumulative("probit"), []),
     "ordered with an offset": ("k ~ f + offset(log(z))", bl.cumulative("cloglog"), []),
+    "few groups": ("y ~ x + (1 | f) + (1 | k)", bl.bernoulli(), []),
     "nested in tiny groups": ("y ~ x + (1 | g/f/k/w)", bl.bernoulli(), []),
 }
 
 
+def sampled_density(name, data):
+    formula, family, priors = MODELS[name]
+    model, rng = build_model(formula, data, family), np.random.default_rng(0)
+    density = with_swelling(locate(model, assign_priors(model.targets, priors), rng).densities[0], rng)
+    assert density.swelling or name != "few groups"
+    return model, density, rng
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_gradient_agrees_with_finite_differences(mixed, name):
-    formula, family, priors = MODELS[name]
-    model, rng = build_model(formula, mixed, family), np.random.default_rng(0)
-    density = locate(model, assign_priors(model.targets, priors), rng).densities[0]
+    _, density, rng = sampled_density(name, mixed)
     z = rng.standard_normal((1, density.size))
     directions = np.vstack(
         [np.eye(len(density.centre), density.size), rng.standard_normal((6, density.size))]
@@ -47,12 +55,10 @@ def test_gradient_agrees_with_finite_differences(mixed, name):
     assert density.evaluate(z, gradient=True, rough=True).gradient[0] == pytest.approx(gradient, abs=0.01)
 
 
-@pytest.mark.parametrize("name", ["correlated and crossed", "nested in tiny groups"])
+@pytest.mark.parametrize("name", ["correlated and crossed", "nested in tiny groups", "few groups"])
 def test_density_is_the_model_times_the_jacobian(mixed, name):
     """The model is written out with SciPy, and the Jacobian is numerical."""
-    formula, family, priors = MODELS[name]
-    model, rng = build_model(formula, mixed.head(60), family), np.random.default_rng(0)
-    density = locate(model, assign_priors(model.targets, priors), rng).densities[0]
+    model, density, rng = sampled_density(name, mixed.head(60))
 
     def natural(z):
         found = density.evaluate_many(z, value=False)
@@ -119,6 +125,13 @@ def test_links_agree_with_scipy_and_are_stable(name, law):
         for method in (link.surprise, link.score)
         for sign in (1.0, -1.0)
     )
+
+
+@pytest.mark.parametrize(("rows", "spread"), [(1, 1), (7, 3), (1003, 5), (1003, 300)])
+def test_the_total_surprise_is_the_sum_of_the_rows(rows, spread):
+    rng = np.random.default_rng(0)
+    eta, sign = rng.normal(0, spread, (3, rows)), rng.choice([-1.0, 1.0], rows)
+    assert LINKS["logit"].total_surprise(eta, sign) == pytest.approx(np.logaddexp(0, -sign * eta).sum(axis=1))
 
 
 def test_diagnostics_equal_arvizs():

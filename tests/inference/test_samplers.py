@@ -61,6 +61,39 @@ def test_two_modes_are_sampled_or_named(events):
         assert f"{prior} on x" in str(fit.diagnostics)
 
 
+def test_short_steps_at_walls_agree_with_quadrature(monkeypatch):
+    found, walls_of = [], split_hmc.walls_of
+    monkeypatch.setattr(split_hmc, "walls_of", lambda *given: found.append(walls_of(*given)) or found[-1])
+    errors = gates.misses("stiff rows", ["split HMC"], 4)["split HMC"]
+    assert any(found) and errors and max(errors) < 4
+
+
+@pytest.mark.parametrize(("events", "people"), [([0, 0, 1, 9, 30], 30), ([0, 0, 5, 40, 100, 100], 100)])
+def test_groups_that_are_all_or_nothing_leave_the_low_tail_of_their_sd_in_reach(events, people):
+    (formula, data, _), name, truth = gates.for_the_spread(events, people)
+    draws = bl.as_draws_df(bl.brm(formula, data, iter=4000, seed=1, refresh=0))[name]
+    assert gates.worst_error(draws, truth) < 4
+    assert (draws < truth[1]).mean() == pytest.approx(0.025, abs=0.012)
+
+
+def test_long_tails_under_separation_agree_with_quadrature():
+    errors = gates.misses("separated", ["Metropolis"], 3)["Metropolis"]
+    assert errors and max(errors) < 4
+
+
+def test_an_outcome_that_is_constant_in_each_group_is_named_and_the_advice_works():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"g": np.repeat(np.arange(60), 6), "x": rng.normal(size=360)})
+    data["y"] = 1 * (rng.random(60) < 0.4)[data.g]
+    with pytest.warns(bl.BayesLogitWarning, match="each g has one outcome throughout"):
+        fit = bl.brm("y ~ x + (1 | g)", data, seed=1, refresh=0)
+    assert not fit.diagnostics.ok
+    advice = "prior('normal(0, 1)', class_='sd', group='g')"
+    assert advice in str(fit.diagnostics)
+    mended = bl.update(fit, prior=bl.prior("normal(0, 1)", class_="sd", group="g"), refresh=0)
+    assert mended.diagnostics.ok
+
+
 def test_the_gate_turns_down_uneven_weights():
     assert passes_gate(np.zeros(100))
     assert not passes_gate(np.log([1] * 999 + [6]))

@@ -248,7 +248,7 @@ def test_gains_share_out_ties_and_find_nothing_in_noise(mixed):
 @pytest.mark.parametrize("formula", ["y ~ team", "y ~ x + z"])
 def test_noise_has_no_lift(formula):
     caught, areas = [], []
-    for seed in range(15):
+    for seed in range(50):
         rng = np.random.default_rng(seed)
         data = pd.DataFrame({"team": rng.integers(30, size=600).astype(str), "y": rng.random(600) < 0.2})
         data = data.assign(team="t" + data.team, x=rng.normal(size=600), z=rng.normal(size=600))
