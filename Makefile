@@ -4,12 +4,15 @@ BIN := $(VENV)/bin
 
 PYTHONS ?= python3.14
 
-.PHONY: example test lint docs benchmark studies install-check lowest
+.PHONY: example test test-all lint docs benchmark studies install-check lowest
 
 example: $(VENV)/installed
 	$(BIN)/python examples/promotion.py
 
 test: $(VENV)/installed
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --dist worksteal -m "not slow"
+
+test-all: $(VENV)/installed
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --dist worksteal
 
 lint: $(VENV)/installed
@@ -30,7 +33,7 @@ studies: $(VENV)/installed
 	$(BIN)/python -m benchmarks.gates 150
 	$(BIN)/python -m benchmarks.check_rates
 	$(BIN)/python -m benchmarks.claims
-	$(BIN)/python -m benchmarks.ratings
+	$(BIN)/python -m benchmarks.ratings 100
 	$(BIN)/python -m benchmarks.records
 	$(BIN)/python -m benchmarks.refusals
 	$(BIN)/python -m benchmarks.spans

@@ -48,6 +48,7 @@ def test_links_lead_somewhere():
             assert (page.parent / link).exists(), f"{page.name}: {link}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("notebook", run_notebooks.NOTEBOOKS, ids=lambda path: path.stem)
 def test_notebooks(notebook):
     outputs = [output for cell in run_notebooks.run(notebook).cells for output in cell.get("outputs", [])]

@@ -11,7 +11,14 @@ OTHER_ENGINES = [
 ]
 
 
-@pytest.mark.parametrize(("name", "engine"), [*((name, "auto") for name in REFERENCES), *OTHER_ENGINES])
+@pytest.mark.parametrize(
+    ("name", "engine"),
+    [
+        *((name, "auto") for name in REFERENCES),
+        OTHER_ENGINES[0],
+        *(pytest.param(*case, marks=pytest.mark.slow) for case in OTHER_ENGINES[1:]),
+    ],
+)
 def test_posterior_agrees_with_brms(name, engine):
     fit, spec = reference_fit(name, engine), REFERENCES[name]
     draws, slack = bl.as_draws_df(fit), 2 if name == "separation" else 1
@@ -35,7 +42,9 @@ def test_posterior_agrees_with_brms(name, engine):
     "name", [name for name, spec in REFERENCES.items() if spec["loo"]["max_pareto_k"] < 0.7]
 )
 def test_loo_agrees_with_brms(name):
-    found, expected = bl.loo(reference_fit(name)), REFERENCES[name]["loo"]
+    fit, expected = reference_fit(name), REFERENCES[name]["loo"]
+    # With hundreds of effects, the usual number of draws leaves a Monte Carlo error of a half.
+    found = bl.loo(bl.update(fit, iter=5000, warmup=1000, refresh=0) if expected["p_loo"] > 100 else fit)
     assert found.elpd_loo == pytest.approx(expected["elpd_loo"], abs=1)
     assert found.p_loo == pytest.approx(expected["p_loo"], abs=1)
     assert found.se == pytest.approx(expected["se"], rel=0.05)

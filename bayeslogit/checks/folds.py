@@ -1,8 +1,10 @@
 """Predictions for people whom the model has not seen, where each has several rows."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from bayeslogit.arrays import Floats
+from bayeslogit.arrays import Bools, Floats
 from bayeslogit.checks.held_out import blind
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.fitting.fit import Fit, once_per_fit
@@ -19,6 +21,16 @@ def has_repeats(fit: Fit) -> bool:
     """Whether leaving out a row would leave the rest of that person in."""
     persons = fit.model.heads.persons
     return persons is not None and bool(np.bincount(persons).max() > 1)
+
+
+def _with_strangers_alike(fit: Fit, kept: Bools) -> Fit:
+    """Groups with no row kept share one group's draws, so that chance doesn't sort them."""
+    effects = dict(fit.draws.effects)
+    for term, rows in zip(fit.model.design.groups, fit.model.predictors.groups, strict=True):
+        places = np.arange(rows.size)
+        is_unseen = np.bincount(rows.codes, kept, rows.size) == 0
+        effects[term.name] = effects[term.name][:, np.where(is_unseen, is_unseen.argmax(), places)]
+    return replace(fit, draws=replace(fit.draws, effects=effects))
 
 
 @once_per_fit
@@ -40,6 +52,6 @@ def chances_for_unseen_people(fit: Fit, seed: int | None) -> Floats:
         for fold in range(FOLDS):
             held = np.flatnonzero(folds == fold)
             other = refit(fit, rng, kept=1.0 * (folds != fold), draws=draws)
-            chances[held] = mean_chances(blind(other), held)
+            chances[held] = mean_chances(blind(_with_strangers_alike(other, folds != fold)), held)
             bar.update()
     return chances

@@ -66,12 +66,14 @@ def test_tied_predictions_are_not_miscalibrated(mixed, formula):
     assert bl.calibration(bl.brm(formula, mixed, seed=1)).ok
 
 
+@pytest.mark.slow
 def test_check_fails_few_correct_models_and_most_wrong_ones():
     assert sum(check_fails("correct", seed) for seed in range(40)) <= 3
     for case in ("omits a curve, 0.4 x²", "omits an interaction of 1.5 in one cell"):
         assert sum(check_fails(case, seed) for seed in range(10)) >= 9
 
 
+@pytest.mark.slow
 def test_gap_intervals_cover_the_truth():
     assert sum(tier_gap(seed) == "covers" for seed in range(20)) >= 16
 

@@ -168,6 +168,7 @@ def test_an_event_is_a_fit_of_its_own_in_every_way(mixed, tmp_path):
     pd.testing.assert_frame_equal(bl.as_draws_df(alone), bl.as_draws_df(recoded))
 
 
+@pytest.mark.filterwarnings("ignore:This is an extrapolation")
 def test_an_events_loo_leaves_out_the_whole_rating(mixed):
     data = mixed.head(30)
     event = bl.event(bl.brm("r ~ x + z", data, bl.cumulative(), seed=1, iter=8000), 2)

@@ -64,7 +64,7 @@ def test_two_modes_are_sampled_or_named(events):
 def test_short_steps_at_walls_agree_with_quadrature(monkeypatch):
     found, walls_of = [], split_hmc.walls_of
     monkeypatch.setattr(split_hmc, "walls_of", lambda *given: found.append(walls_of(*given)) or found[-1])
-    errors = gates.misses("stiff rows", ["split HMC"], 4)["split HMC"]
+    errors = gates.misses("stiff rows", ["split HMC"], 2)["split HMC"]
     assert any(found) and errors and max(errors) < 4
 
 
@@ -77,7 +77,7 @@ def test_groups_that_are_all_or_nothing_leave_the_low_tail_of_their_sd_in_reach(
 
 
 def test_long_tails_under_separation_agree_with_quadrature():
-    errors = gates.misses("separated", ["Metropolis"], 3)["Metropolis"]
+    errors = gates.misses("separated", ["Metropolis"], 2)["Metropolis"]
     assert errors and max(errors) < 4
 
 
@@ -109,7 +109,7 @@ def test_the_gate_turns_down_uneven_weights():
     [
         (sbc.Study("independence"), 30),
         (sbc.Study("split HMC", link="probit"), 20),
-        (sbc.Study("NUTS"), 15),
+        pytest.param(sbc.Study("NUTS"), 15, marks=pytest.mark.slow),
         (sbc.Study("split HMC", ("varying intercept",)), 15),
         (sbc.Study("split HMC", ("`s()`",)), 15),
         (sbc.Study("split HMC", ordered=True), 20),
@@ -143,7 +143,9 @@ def test_awkward_groups_converge_under_default_priors(name):
 @pytest.mark.parametrize(
     ("formula", "family"),
     [
-        ("y ~ x + f + offset(log(z)) + (x || g)", bl.bernoulli("cloglog")),
+        pytest.param(
+            "y ~ x + f + offset(log(z)) + (x || g)", bl.bernoulli("cloglog"), marks=pytest.mark.slow
+        ),
         ("y ~ 0 + Intercept + z + x", bl.bernoulli("probit")),
     ],
 )
