@@ -75,7 +75,7 @@ def beside(peer, name):
     """The peer's speed, our ratio to it, and the largest difference of posterior means in posterior SDs."""
     own, theirs = ours(name), run("fits", peer, name, limit=options.limit)
     if not theirs:
-        return f"over {options.limit} s" if theirs is None else "can't fit it", "", ""
+        return f"over {options.limit} s" if theirs is None else "no such model", "", ""
     differences = np.abs(np.subtract(own["means"], theirs.get("means", np.nan))) / own["sds"]
     distance = f"{differences.max():.2f}" if "means" in theirs else ""
     return speed(theirs), figure(rate(own) / rate(theirs)), distance
@@ -140,7 +140,7 @@ def start():
 
 
 def after():
-    found = {name: run("after_fit", name) for name in ("promotion", "managers", "rows100k", "weighted100k")}
+    found = {name: run("after_fit", name) for name in ("promotion", "managers", "rows100k", "trials100k")}
     calls = [call for call in found["rows100k"] if call not in ("fit", "gib")]
     rows = [("Seconds to fit", *(figure(own["fit"]) for own in found.values()))]
     rows += [(f"`{call}`", *(figure(own[call] / own["fit"]) for own in found.values())) for call in calls]

@@ -42,7 +42,8 @@ if (package == "glmer") {
 result <- list(seconds = seconds, ess = min(apply(draws, 3, posterior::ess_bulk)))
 
 if (package == "brms") {
-  result$means <- sort(unname(fixef(fit)[, "Estimate"]))
+  # The straight part of s() is another parameter here than in bayeslogit.
+  if (!grepl(" s(", arguments[3], fixed = TRUE)) result$means <- sort(unname(fixef(fit)[, "Estimate"]))
   if ("performance" %in% names(data)) {
     suppressMessages(library(tidybayes))
     grid <- expand.grid(customer_rate = seq(-2, 1.5, length.out = 41), performance = levels(data$performance))

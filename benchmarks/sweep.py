@@ -50,7 +50,8 @@ def model_of(data):
         is_text = data[name].dtype.kind not in "iuf"
         if (is_text or data[name].dtype.kind == "i") and 5 <= kinds[name] <= len(data) / 2:
             groups.append((not is_text, name))
-        terms += [name] * (not is_text or kinds[name] <= MOST_LEVELS)
+        if not is_text or kinds[name] <= MOST_LEVELS:
+            terms.append(name)
     terms = usable([], terms, data, success)
     return (data, terms, success, min(groups)[1] if groups else None) if terms else None
 

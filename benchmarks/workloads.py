@@ -88,11 +88,13 @@ def simulated(rows, predictors, groups=(), intercept=-1.5, slope_sd=0.0):
     return Workload(f"y ~ {' + '.join(terms)}", data)
 
 
-def weighted():
-    """Each of 100,000 rows stands for one to three people."""
+def counted():
+    """Each of 100,000 rows has one to three trials."""
     formula, data, *_ = simulated(100_000, 20)
-    counts = np.random.default_rng(1).integers(1, 4, len(data))
-    return Workload(formula.replace("~", "| weights(w) ~"), data.assign(w=counts))
+    rng = np.random.default_rng(1)
+    data["n"] = rng.integers(1, 4, len(data))
+    data["y"] = rng.binomial(data["n"], expit(data.filter(like="x") @ rng.normal(0, 0.25, 20) - 1.5))
+    return Workload(formula.replace("~", "| trials(n) ~"), data, family="binomial")
 
 
 def categorical(rows=50_000):
@@ -220,5 +222,5 @@ LARGE = {
 
 
 def load(name):
-    makers = WORKLOADS | HARD | AWKWARD | WIDE | ORDERED_AND_SMOOTH | {"weighted100k": weighted}
+    makers = WORKLOADS | HARD | AWKWARD | WIDE | ORDERED_AND_SMOOTH | {"trials100k": counted}
     return (makers[name] if name in makers else LARGE[name][0])()

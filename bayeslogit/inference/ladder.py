@@ -34,6 +34,8 @@ _EFFECTS_CHECKED = 8
 _MOST_THINNING = 10
 _TOO_STEEP = 20
 _MOST_STEPS, _STEPS_IF_UNBOUNDED = 64, 24
+# The largest shortfall that split HMC tries to make up by thinning.
+_PATIENCE_IF_SMALL, _PATIENCE_IF_UNBOUNDED = 2, 4
 _METROPOLIS_THINNING = (30, 120)
 _MINOR_MODE = 1e-3
 
@@ -152,8 +154,9 @@ def sample_posterior(
     is_small = "Metropolis" in samplers and suits(density) and not doubt
     if "split HMC" in samplers and not (is_small and steepest(density) > _TOO_STEEP):
         sampler = SplitSampler(density, job, _STEPS_IF_UNBOUNDED if cause else _MOST_STEPS)
+        patience = _PATIENCE_IF_SMALL if is_small else _PATIENCE_IF_UNBOUNDED if cause else math.inf
         if found := _by_split_hmc(
-            sampler, lambda run: finish(run, "split HMC", doubt), shortfall_of, is_small
+            sampler, lambda run: finish(run, "split HMC", doubt), shortfall_of, is_small, patience
         ):
             return found
         if cause and not is_small and "NUTS" in samplers:
@@ -172,6 +175,7 @@ def _by_split_hmc(
     finish: Callable[[Run], Sample],
     shortfall_of: Callable[[Sample], float],
     one_try: bool,
+    patience: float,
 ) -> Sample | None:
     job, acceptances = sampler.job, iter([] if one_try else [0.97, 0.99])
     if not sampler.warm_up(0.92):
@@ -195,7 +199,7 @@ def _by_split_hmc(
         if shortfall <= 1 or verdict.doubt or (2 * thin > _MOST_THINNING and verdict.ok):
             return sample
         del trace, sample
-        if 2 * thin > _MOST_THINNING or (one_try and shortfall > 2):
+        if 2 * thin > _MOST_THINNING or shortfall > patience:
             return None
         thin *= min(math.ceil(1.15 * shortfall), _MOST_THINNING // thin)
     return None
