@@ -56,7 +56,7 @@ def slope_quantiles(data, intercept_prior, slope_prior):
 
 
 def spread_quantiles(events, people):
-    """Quantiles of the SD in ``y ~ (1 | g)`` under the default priors, with each group's effect summed out."""
+    """Quantiles of the SD in ``y ~ (1 | g)`` under default priors, with the effects summed out."""
     intercepts, logs = np.linspace(-30, 30, 241), np.linspace(-6, 6, 241)
     etas, law = np.sinh(np.linspace(-8.5, 8.5, 1201)), LAWS["student_t(3, 0, 2.5)"]
     edges = np.concatenate([[-np.inf], (etas[1:] + etas[:-1]) / 2, [np.inf]])
