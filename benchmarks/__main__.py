@@ -151,7 +151,7 @@ def the_rest():
     small, big = (run("after_fit", name, "rest") for name in ("promotion", "rows100k"))
     table(
         ["Seconds", "promotion", "rows100k"],
-        ((name, f"{small[name]:.3f}", f"{big[name]:.3f}") for name in big),
+        ((name, f"{small[name]:.3f}", f"{big[name]:.3f}") for name in big if name != "gib"),
     )
 
 
