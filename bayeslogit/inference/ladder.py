@@ -31,6 +31,7 @@ from bayeslogit.priors.matching import Assignment
 
 SAMPLERS = ("independence", "split HMC", "Metropolis", "NUTS")
 _EFFECTS_CHECKED = 8
+_FEWEST_TO_JUDGE = 50
 _MOST_THINNING = 10
 _TOO_STEEP = 20
 _MOST_STEPS, _STEPS_IF_UNBOUNDED = 64, 24
@@ -191,15 +192,13 @@ def _by_split_hmc(
             continue
         sample = finish(trace.run)
         # At the most thinning, a run that has converged is as good as NUTS would give, and far quicker.
-        shortfall, verdict = (
-            max(shortfall_of(sample), 1.5 * (not _walkers_agree(trace, job))),
-            sample.diagnostics,
-        )
+        shortfall = max(shortfall_of(sample), 0.0 if _walkers_agree(trace, job) else 1.5)
+        verdict, is_thinnest = sample.diagnostics, 2 * thin > _MOST_THINNING
         # No more draws can cure a second peak.
-        if shortfall <= 1 or verdict.doubt or (2 * thin > _MOST_THINNING and verdict.ok):
+        if shortfall <= 1 or verdict.doubt or (is_thinnest and verdict.ok):
             return sample
         del trace, sample
-        if 2 * thin > _MOST_THINNING or shortfall > patience:
+        if is_thinnest or shortfall > patience:
             return None
         thin *= min(math.ceil(1.15 * shortfall), _MOST_THINNING // thin)
     return None
@@ -213,9 +212,13 @@ def _walkers_agree(trace: Trace, job: Job) -> bool:
         rhat = array_stats.rhat(
             trace.run.free.T.reshape(-1, trace.walkers, job.total // trace.walkers), method="identity"
         )
-    return job.draws < 50 or bool(
-        np.max(rhat) <= 1 + max(RHAT_LIMIT - 1, 20 / job.total) * trace.walkers / job.chains
-    )
+    limit = 1 + _rhat_allowance(job) * trace.walkers / job.chains
+    return job.draws < _FEWEST_TO_JUDGE or bool(np.max(rhat) <= limit)
+
+
+def _rhat_allowance(job: Job) -> float:
+    """How far above 1 a gate lets R-hat be. A short run's is noisy however good the sampler is."""
+    return max(RHAT_LIMIT - 1, 20 / job.total)
 
 
 def _is_smooth(trace: Trace) -> bool:
@@ -247,9 +250,8 @@ def _shortfall(design: Design, job: Job, sample: Sample) -> float:
         job.total, 8000
     )
     ess = np.nan_to_num(table[["Bulk_ESS", "Tail_ESS"]].to_numpy().min(axis=1), nan=1.0)
-    # A short run's R-hat is noisy however good the sampler is.
-    agrees = sample.diagnostics.max_rhat <= max(RHAT_LIMIT, 1 + 20 / job.total)
-    return max(float((wanted / ess).max()), 0.0 if agrees else 1.5) if job.draws >= 50 else 0.0
+    agrees = sample.diagnostics.max_rhat <= 1 + _rhat_allowance(job)
+    return max(float((wanted / ess).max()), 0.0 if agrees else 1.5) if job.draws >= _FEWEST_TO_JUDGE else 0.0
 
 
 def _draws(model: Model, parameters: Parameters, run: Run) -> Draws:
