@@ -26,6 +26,11 @@ def number_rows(columns: Iterable[Any], size: int) -> tuple[Ints, Ints]:
     return numbers, np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
 
 
+def single(array: Any) -> Any:
+    """A dense or sparse array in single precision. None stays None."""
+    return None if array is None else array.astype(np.float32)
+
+
 def slices(size: int, step: int) -> list[slice]:
     """Cut ``range(size)`` into runs of at most ``step``."""
     step = max(step, 1)

@@ -68,8 +68,11 @@ def distinct(column: pd.Series) -> tuple[Ints, list[Any]]:
 
 def used_values(column: pd.Series) -> tuple[Ints, list[Any]]:
     """As `distinct`, without categories that no row has."""
-    is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
-    return distinct(column.cat.remove_unused_categories() if is_categorical else column)
+    codes, values = distinct(column)
+    used = np.flatnonzero(np.bincount(codes + 1, minlength=len(values) + 1)[1:])
+    places = np.full(len(values) + 1, -1)
+    places[used] = np.arange(len(used))
+    return places[codes], [values[index] for index in used]
 
 
 def number_in(value: Any) -> float | None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayeslogit.arrays import Floats, slices
+from bayeslogit.arrays import Floats, single, slices
 from bayeslogit.inference.effects import CorrelatedEffects, ScalarEffects
 from bayeslogit.inference.likelihood import Likelihood
 from bayeslogit.inference.parameters import Parameters
@@ -43,6 +43,15 @@ class Block:
     fading: Fading | None
     rotation: Floats | None
 
+    def in_single_precision(self) -> Block:
+        """The same arrays, for work that needn't be exact."""
+        fading = self.fading and self.fading._replace(
+            shares=single(self.fading.shares), at_fit=single(self.fading.at_fit)
+        )
+        couplings = tuple((where, *map(single, matrices)) for where, *matrices in self.couplings)
+        own = map(single, (self.curvature, self.pull, self.by_common))
+        return Block(self.term, self.where, *own, couplings, fading, single(self.rotation))
+
 
 class Evaluation(NamedTuple):
     """What was asked of `Density.evaluate`, with the unconstrained parameters and the group effects."""
@@ -68,6 +77,12 @@ class Density:
     def size(self) -> int:
         """The number of coordinates."""
         return len(self.centre) + sum(len(block.pull) for block in self.blocks)
+
+    @cached_property
+    def _rough_blocks(self) -> tuple[Block, ...]:
+        """None of them if any has correlated effects, whose Cholesky factors need every digit."""
+        is_scalar = all(len(block.curvature) == 1 for block in self.blocks)
+        return tuple(block.in_single_precision() for block in self.blocks if is_scalar)
 
     @property
     def batch(self) -> int:
@@ -97,17 +112,20 @@ class Density:
         free, bounds = self.centre + z[:, :top] @ self.root.T, self.parameters.bounds
         width: Any = self.swelling.apply(free, bounds.constrain(free)) if self.swelling else 1.0
         point = self.parameters.constrain(free)
-        noise = z[:, top:]
-        effects: Any = np.empty(noise.shape) if self.blocks else None
+        blocks, common, spreads, noise = self.blocks, point.common, point.scales, z[:, top:]
+        if rough and self._rough_blocks:
+            blocks, spreads = self._rough_blocks, list(map(single, spreads))
+            common, noise = single(common), single(noise)
+        effects: Any = np.empty_like(noise) if blocks else None
         states: list[Any] = []
         faded: dict[int, Any] = {}
-        for block in self.blocks:
-            moving = point.common @ block.by_common
+        for block in blocks:
+            moving = common @ block.by_common
             for where, matrix, _ in block.couplings:
                 moving += (matrix @ effects[:, where].T).T
-            scale, own = point.scales[block.term], noise[:, block.where]
+            scale, own = spreads[block.term], noise[:, block.where]
             if fading := block.fading:
-                scales = np.hstack([point.scales[term] for term in fading.terms])
+                scales = np.hstack([spreads[term] for term in fading.terms])
                 variance = fading.noise + (scales * scales) @ fading.shares
                 fade = np.sqrt(fading.at_fit / variance)
                 faded[block.term] = fading, moving, scales, fade / variance
@@ -120,7 +138,7 @@ class Density:
         if not (value or gradient):
             return Evaluation(None, None, point.free, effects)
 
-        total, by_common, by_effect = self.likelihood.evaluate(point.common, effects, value, gradient, rough)
+        total, by_common, by_effect = self.likelihood.evaluate(common, effects, value, gradient, rough)
         log_density = result = None
         if value:
             log_density = (
@@ -130,7 +148,7 @@ class Density:
         if gradient:
             result = np.empty(z.shape)
             by_scale = [np.zeros(scale.shape) for scale in point.scales]
-            for block, state in zip(self.blocks[::-1], states[::-1], strict=True):
+            for block, state in zip(blocks[::-1], states[::-1], strict=True):
                 by_value = by_effect[:, block.where]
                 by_own, by_pull, by_noise = state.gradients(
                     by_value if block.rotation is None else by_value @ block.rotation.T

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
-from bayeslogit.arrays import Floats, sorted_quantiles
+from bayeslogit.arrays import Floats
+from bayeslogit.inference.mixing import rank_normalised
 from bayeslogit.results import Verdict
 from bayeslogit.words import counted
 
@@ -57,38 +57,8 @@ class Diagnostics(Verdict):
 
 def measure(parameters: Mapping[str, Floats], chains: int) -> pd.DataFrame:
     """R-hat and both sample sizes of each parameter."""
-    from arviz_stats.base import array_stats
-
-    names = list(parameters)
-    draws = np.array([parameters[name] for name in names], dtype=float).reshape(len(names), chains, -1)
-    half = draws.shape[2] // 2
-    halves = np.concatenate([draws[..., :half], draws[..., -half:]], axis=1)
-    folded = np.abs(halves - np.median(halves, axis=(1, 2), keepdims=True))
-    ends = sorted_quantiles(np.sort(draws.reshape(len(names), -1)), [0.05, 0.95]).T[..., None, None]
-    # Ranking is most of the cost of ArviZ's own "rank" and "bulk" methods, so it is done once, for all.
-    bulk, tails = _normal_scores(halves), (halves <= ends).astype(float)
-    with np.errstate(all="ignore"):
-        columns = {
-            "Rhat": array_stats.rhat(np.array([bulk, _normal_scores(folded)]), method="identity").max(axis=0),
-            "Bulk_ESS": array_stats.ess(bulk, method="identity"),
-            "Tail_ESS": array_stats.ess(tails, method="identity").min(axis=0),
-        }
-    # ArviZ counts a constant as independent draws, but here it means that no chain moved.
-    return pd.DataFrame(columns, index=names).where(
-        np.repeat(np.ptp(draws, axis=(1, 2))[:, None] > 0, 3, axis=1)
-    )
-
-
-def _normal_scores(draws: Floats) -> Floats:
-    """Each parameter's draws replaced by the normal quantiles of their ranks, with ties averaged."""
-    flat, size = draws.reshape(len(draws), -1), draws[0].size
-    table = ndtri((np.arange(2 * size - 1) / 2 + 5 / 8) / (size + 1 / 4))
-    scores = np.empty(flat.shape)
-    for values, result in zip(flat, scores, strict=True):
-        order = np.argsort(values)
-        edges = np.flatnonzero(np.diff(values[order], prepend=-np.inf, append=np.inf))
-        result[order] = np.repeat(table[edges[:-1] + edges[1:] - 1], np.diff(edges))
-    return scores.reshape(draws.shape)
+    draws = np.array(list(parameters.values()), dtype=float).reshape(len(parameters), chains, -1)
+    return pd.DataFrame(rank_normalised(draws), list(parameters), ["Rhat", "Bulk_ESS", "Tail_ESS"])
 
 
 def judge(table: pd.DataFrame, chains: int, sampler: str, divergences: int, doubt: str = "") -> Diagnostics:

@@ -12,6 +12,9 @@ from bayeslogit.inference.run import Job, Run
 _PILOT = 256
 _FEWEST_PROPOSALS = 4000
 _WARMUP = 25
+# The largest importance weight that passes, over their mean.
+_HEAVIEST = 5
+_CHEAP_ROWS = 1000
 # Most proposals come from a t that is almost normal. The rest probe the tails, so that the gate sees them.
 _PROBE_SHARE, _PROBE_DF, _PROBE_SCALE = 0.1, 3.0, 1.3
 
@@ -21,7 +24,12 @@ def passes_gate(log_weights: Floats) -> bool:
     if not np.isfinite(log_weights).all():
         return False
     weights = np.exp(log_weights - log_weights.max())
-    return bool(weights.mean() > 1 / 5 and weights.mean() ** 2 > 0.5 * (weights**2).mean())
+    return bool(weights.mean() > 1 / _HEAVIEST and weights.mean() ** 2 > 0.5 * (weights**2).mean())
+
+
+def is_wasteful(density: Density, job: Job) -> bool:
+    """Whether the gate would need far more proposals than draws are wanted, on rows enough for that to tell."""
+    return 8 * job.total <= _FEWEST_PROPOSALS and len(density.likelihood) > _CHEAP_ROWS
 
 
 def sample_independently(modes: Sequence[Density], shares: Floats, job: Job) -> Run | None:
@@ -33,7 +41,9 @@ def sample_independently(modes: Sequence[Density], shares: Floats, job: Job) -> 
     # Where proposals are cheap, several for each draw make the draws nearly independent.
     thin = int(np.clip(3_000_000 // (len(modes[0].likelihood) * job.total), 1, 3))
     length = max(_WARMUP + thin * job.draws, -(-_FEWEST_PROPOSALS // job.chains))
-    free, log_weights = proposal.draw(job.chains * length, job)
+    # The pilot's mean weight is known to a tenth or so, which is enough to tell a lost cause early.
+    hopeless = logsumexp(pilot) + np.log(1.3 * _HEAVIEST / _PILOT)
+    free, log_weights = proposal.draw(job.chains * length, job, hopeless)
     if not passes_gate(np.concatenate([pilot, log_weights])):
         return None
     weights, thresholds = log_weights.tolist(), (log_weights + job.rng.exponential(size=len(free))).tolist()
@@ -58,8 +68,11 @@ class _Proposal:
             for part, df, scale in shapes
         ]
 
-    def draw(self, count: int, job: Job) -> tuple[Floats, Floats]:
-        """Unconstrained parameters, and the log of the posterior's density over the proposal's."""
+    def draw(self, count: int, job: Job, hopeless: float = np.inf) -> tuple[Floats, Floats]:
+        """Unconstrained parameters, and the log of the posterior's density over the proposal's.
+
+        After one of those above ``hopeless``, the rest are left as NaN.
+        """
         first, size = self.modes[0], self.size
         chosen = job.rng.choice(len(self.parts), count, p=[part[1] for part in self.parts])
         z = job.rng.standard_normal((count, size))
@@ -82,9 +95,11 @@ class _Proposal:
         rows = len(first.likelihood)
         batches = slices(count, 128 if rows > 5000 else 256)
         job.begin("Sampling", len(batches))
-        heights = []
+        proposed, log_weights = logsumexp(logs, axis=0), np.full(count, np.nan)
         mapper = job.map if rows * count > 2_000_000 else map
-        for evaluation in mapper(lambda batch: first.evaluate(z[batch]), batches):
-            heights.append(evaluation.log_density)
+        for batch, found in zip(batches, mapper(lambda at: first.evaluate(z[at]), batches), strict=True):
+            log_weights[batch] = found.log_density - proposed[batch]
             job.bar.update()
-        return first.centre + z @ first.root.T, np.concatenate(heights) - logsumexp(logs, axis=0)
+            if log_weights[batch].max() > hopeless:
+                break
+        return first.centre + z @ first.root.T, log_weights

@@ -12,9 +12,10 @@ from bayeslogit.families.family import Response
 from bayeslogit.inference.density import Density
 from bayeslogit.inference.diagnostics import RHAT_LIMIT, Diagnostics, judge, measure
 from bayeslogit.inference.hopeless import unbounded
-from bayeslogit.inference.independence import sample_independently
+from bayeslogit.inference.independence import is_wasteful, sample_independently
 from bayeslogit.inference.likelihood import Likelihood
 from bayeslogit.inference.metropolis import sample_by_metropolis, suits
+from bayeslogit.inference.mixing import rhat
 from bayeslogit.inference.modes import Modes, find_modes
 from bayeslogit.inference.nuts import sample_nuts
 from bayeslogit.inference.parameters import Parameters
@@ -147,7 +148,9 @@ def sample_posterior(
         )
 
     shortfall_of = partial(_shortfall, model.design, job)
-    if "independence" in samplers and not density.blocks:
+    # Only the independence sampler can visit several modes.
+    can_skip = "split HMC" in samplers and len(modes.densities) == 1
+    if "independence" in samplers and not density.blocks and not (can_skip and is_wasteful(density, job)):
         run = sample_independently([density, *modes.densities[1:]], modes.shares, job)
         if run and shortfall_of(sample := finish(run, "independence")) <= 1:
             return sample
@@ -206,14 +209,10 @@ def _by_split_hmc(
 
 def _walkers_agree(trace: Trace, job: Job) -> bool:
     """R-hat over every walker. Its distance from 1 goes with one over their length, and so does its limit."""
-    from arviz_stats.base import array_stats
-
-    with np.errstate(all="ignore"):
-        rhat = array_stats.rhat(
-            trace.run.free.T.reshape(-1, trace.walkers, job.total // trace.walkers), method="identity"
-        )
-    limit = 1 + _rhat_allowance(job) * trace.walkers / job.chains
-    return job.draws < _FEWEST_TO_JUDGE or bool(np.max(rhat) <= limit)
+    if job.draws < _FEWEST_TO_JUDGE or trace.walkers == 1:
+        return True
+    by_walker = trace.run.free.T.reshape(-1, trace.walkers, job.total // trace.walkers)
+    return bool(rhat(by_walker).max() <= 1 + _rhat_allowance(job) * trace.walkers / job.chains)
 
 
 def _rhat_allowance(job: Job) -> float:

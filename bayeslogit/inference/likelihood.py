@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from bayeslogit.arrays import Floats, slices
+from bayeslogit.arrays import Floats, single, slices
 from bayeslogit.families.family import Family, Response
 from bayeslogit.inference.bounds import Resolution
 from bayeslogit.model.centring import Centring
@@ -120,7 +120,9 @@ class Likelihood:
         return (
             total,
             np.hstack([by_common, by_cut]) if cuts.size else by_common,
-            0.0 if effects is None else np.concatenate([by_penalised, *by_effect], axis=1, dtype=float),
+            0.0
+            if effects is None
+            else np.concatenate([by_penalised, *by_effect], axis=1, dtype=effects.dtype),
         )
 
     def eta(self, common: Floats, effects: Floats | None) -> Floats:
@@ -209,8 +211,7 @@ class Likelihood:
 
     @cached_property
     def _rough(self) -> _Rows:
-        single = (array.astype(np.float32) for array in (self.coded, self.counts))
-        return _Rows(self.predictors.in_single_precision(), *single)
+        return _Rows(self.predictors.in_single_precision(), single(self.coded), single(self.counts))
 
 
 def membership_matrix(group: GroupRows) -> sparse.csr_array:

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from bayeslogit.arrays import Floats, Ints, number_rows
+from bayeslogit.arrays import Floats, Ints, number_rows, single
 
 
 @dataclass(frozen=True)
@@ -46,12 +46,8 @@ class Predictors:
 
     def in_single_precision(self) -> Predictors:
         """The same arrays, for work that needn't be exact."""
-
-        def single(array: Floats | None) -> Floats | None:
-            return None if array is None else array.astype(np.float32)
-
         groups = tuple(GroupRows(group.codes, single(group.values), group.size) for group in self.groups)
-        return Predictors(self.matrix.astype(np.float32), single(self.offset), groups)
+        return Predictors(single(self.matrix), single(self.offset), groups)
 
     def distinct_rows(self, *also: Floats | Ints) -> tuple[Ints, Ints]:
         """Number the rows, giving one number to those that are equal here and in ``also``."""
