@@ -10,6 +10,8 @@ from bayeslogit.arrays import Floats
 
 # One logarithm of a product of this many stands for as many logarithms.
 _FACTORS = 16
+# Log-odds past which adding one to the odds changes no digit.
+_CERTAIN = 40
 
 
 class Link(ABC):
@@ -49,6 +51,15 @@ class Link(ABC):
         return -self.score(eta, 1.0) * self.score(eta, -1.0)
 
 
+def _odds_against(eta: Floats, sign: Any) -> tuple[Floats, Floats | None]:
+    """The odds against each outcome, capped so that products stay finite, and any log-odds past the cap."""
+    logs, excess = eta * -sign, None
+    if not logs.max() < _CERTAIN:
+        excess = np.maximum(logs - _CERTAIN, 0)
+        np.clip(logs, -_CERTAIN, _CERTAIN, out=logs)
+    return np.exp(logs, out=logs), excess
+
+
 class _Logit(Link):
     # These are the inner loops of every fit, so they work in place and avoid SciPy's slower expit.
     def probability(self, eta: Floats) -> Floats:
@@ -59,22 +70,18 @@ class _Logit(Link):
         return np.divide(1, result, out=result)
 
     def surprise(self, eta: Floats, sign: Any) -> Floats:
-        against = eta * -sign
-        if not against.max() < 700:
-            return np.logaddexp(0, against)
+        odds, excess = _odds_against(eta, sign)
         # log1p takes three times as long, for digits beyond the sixteenth decimal.
-        np.exp(against, out=against)
-        against += 1
-        return np.log(against, out=against)
+        odds += 1
+        np.log(odds, out=odds)
+        return odds if excess is None else odds + excess
 
     def total_surprise(self, eta: Floats, sign: Any) -> Floats:
-        against, whole = eta * -sign, eta.shape[1] // _FACTORS * _FACTORS
-        if not against.max() < 700 / _FACTORS:
-            return super().total_surprise(eta, sign)
-        np.exp(against, out=against)
-        against += 1
-        products = against[:, :whole].reshape(len(eta), _FACTORS, -1).prod(axis=1)
-        return np.log(products).sum(axis=1) + np.log(against[:, whole:].prod(axis=1))
+        (odds, excess), whole = _odds_against(eta, sign), eta.shape[1] // _FACTORS * _FACTORS
+        odds += 1
+        products = odds[:, :whole].reshape(len(eta), _FACTORS, -1).prod(axis=1)
+        total = np.log(products).sum(axis=1) + np.log(odds[:, whole:].prod(axis=1))
+        return total if excess is None else total + excess.sum(axis=1)
 
     def score(self, eta: Floats, sign: Any) -> Floats:
         result = eta * sign

@@ -74,7 +74,7 @@ class Covariate:
 
     def scores(self, name: str, values: Floats) -> Floats:
         """Normal scores of a column's ranks among its observed values."""
-        known, (codes, distinct) = self.sorted[name], pd.factorize(values, sort=True)
+        known, (distinct, codes) = self.sorted[name], np.unique(values, return_inverse=True)
         ranks = np.searchsorted(known, distinct, "left") + np.searchsorted(known, distinct, "right")
         return ndtri((ranks / 2 + 0.5) / (len(known) + 1))[codes]
 

@@ -7,9 +7,10 @@ their own, and every imputed value is one that somebody has.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, log_expit
+from scipy.special import expit
 
 from bayeslogit.arrays import Floats, Ints
+from bayeslogit.families.links import LINKS
 
 _NEWTON_STEPS = 25
 
@@ -55,7 +56,7 @@ class Tree:
         leaves = self.leaves_of(values)
         order = np.argsort(leaves.astype(np.int16), kind="stable")
         starts = np.searchsorted(leaves[order], np.arange(len(self.edges) + 1))
-        features, weights, drawn = features[order], weights[order], []
+        features, weights, drawn = features.take(order, axis=0), weights[order], []
         for split in self.splits:
             rows = slice(starts[split.low], starts[split.high])
             upper = np.arange(rows.start, rows.stop) >= starts[split.middle]
@@ -66,11 +67,12 @@ class Tree:
 
     def log_chances(self, features: Floats, slopes: Floats) -> Floats:
         """Rows by leaves."""
-        result = np.zeros((len(features), len(self.edges)))
+        result = np.zeros((len(self.edges), len(features)))
         for (low, middle, high), eta in zip(self.splits, slopes @ features.T, strict=True):
-            result[:, low:middle] += log_expit(-eta)[:, None]
-            result[:, middle:high] += log_expit(eta)[:, None]
-        return result
+            upper = -LINKS["logit"].surprise(eta, 1.0)
+            result[low:middle] += upper - eta
+            result[middle:high] += upper
+        return np.ascontiguousarray(result.T)
 
     def candidates(self, rows: int, rng: np.random.Generator) -> Floats:
         """Rows by leaves: an observed value from each."""

@@ -126,7 +126,7 @@ class Density:
             scale, own = spreads[block.term], noise[:, block.where]
             if fading := block.fading:
                 scales = np.hstack([spreads[term] for term in fading.terms])
-                variance = fading.noise + (scales * scales) @ fading.shares
+                variance = fading.noise + np.dot(scales * scales, fading.shares)
                 fade = np.sqrt(fading.at_fit / variance)
                 faded[block.term] = fading, moving, scales, fade / variance
                 states.append(ScalarEffects(block.curvature, scale, block.pull + fade * moving, own, fade))

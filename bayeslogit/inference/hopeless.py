@@ -17,12 +17,16 @@ def unbounded(density: Density) -> str:
         item = by_name(priors)[term.part.scales[0]]
         if term.rows and term.rows.values is None and item.distribution.convexity:
             codes, group = term.rows.codes, item.target.group
+            remedy = f"state prior('normal(0, 1)', class_='sd', group={group!r})"
             if (np.abs(np.bincount(codes, likelihood.extremes)) == np.bincount(codes)).all():
                 return (
                     f"each {group} has one outcome throughout, so the data put no upper limit on "
-                    f"{item.label}; "
-                    f"leave that term out and give each {group} one row, or state "
-                    f"prior('normal(0, 1)', class_='sd', group={group!r})"
+                    f"{item.label}; leave that term out and give each {group} one row, or {remedy}"
+                )
+            if _is_separated(density):
+                return (
+                    f"the model tells every row's outcome, so the data hardly limit {item.label}; leave out "
+                    f"any predictor that gives the outcome away, or {remedy}"
                 )
     for item, error in zip(priors, np.linalg.norm(density.root, axis=1), strict=False):
         law = item.distribution
@@ -33,3 +37,11 @@ def unbounded(density: Density) -> str:
                 "sample; make that prior normal, or leave it at the default"
             )
     return ""
+
+
+def _is_separated(density: Density) -> bool:
+    """Whether, at the centre of the posterior, each row's own outcome is more likely than not."""
+    likelihood, found = density.likelihood, density.evaluate(np.zeros((1, density.size)), value=False)
+    common = density.parameters.constrain(found.free).common
+    eta = likelihood.eta(common, found.effects)
+    return bool(likelihood.family.surprise(eta, likelihood.cuts(common), likelihood.coded).max() < np.log(2))

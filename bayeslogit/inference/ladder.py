@@ -38,7 +38,6 @@ _TOO_STEEP = 20
 _MOST_STEPS, _STEPS_IF_UNBOUNDED = 64, 24
 # The largest shortfall that split HMC tries to make up by thinning.
 _PATIENCE_IF_SMALL, _PATIENCE_IF_UNBOUNDED = 2, 4
-_METROPOLIS_THINNING = (30, 120)
 _MINOR_MODE = 1e-3
 
 
@@ -166,8 +165,8 @@ def sample_posterior(
         if cause and not is_small and "NUTS" in samplers:
             sampler.steps = min(sampler.steps, _STEPS_IF_UNBOUNDED / 3)
             return finish(sampler.sample().run, "split HMC", cause)
-    for thin in _METROPOLIS_THINNING if is_small else ():
-        if shortfall_of(sample := finish(sample_by_metropolis(density, job, thin), "Metropolis")) <= 1:
+    for run in sample_by_metropolis(density, job) if is_small else ():
+        if shortfall_of(sample := finish(run, "Metropolis")) <= 1:
             return sample
     if "NUTS" not in samplers:
         return None

@@ -155,7 +155,7 @@ class SplitSampler:
 
         False if no step is short enough.
         """
-        top, window = len(self.density.centre), max(15, 240 // self.walkers)
+        top, window = len(self.density.centre), max(15, min(240, self.job.total // 2) // self.walkers)
         self.job.begin("Warming up", 12 + window)
         self.thin = 0
         self._find_walls()
