@@ -141,7 +141,7 @@ if __name__ == "__main__":
     matplotlib.use("Agg")
     warnings.simplefilter("ignore", bl.BayesLogitWarning)
     workload = load(sys.argv[1])
-    our_fit(load("promotion"))  # leaves out the imports
+    bl.loo(our_fit(load("promotion")))  # leaves out the imports
     seconds, fit = timed(lambda: our_fit(workload))
     x = workload.data.columns[workload.data.dtypes == "float64"][0]
     names = [name for name in fit.model.settable if name != x and not fit.model.is_only_a_group(name)]

@@ -11,6 +11,7 @@ from scipy import sparse
 from bayeslogit.arrays import Bools, Floats, Ints, number_rows, weighted_quantiles
 from bayeslogit.checks.residuals import Pattern
 from bayeslogit.data import guesses
+from bayeslogit.data.frames import codes_or_numbers
 from bayeslogit.model.grouping import Grouping
 from bayeslogit.model.model import Model
 
@@ -81,7 +82,7 @@ class Patterns:
         return sum(name in self.discrete for name in pair)
 
     def _codes(self, name: str) -> Ints:
-        return self.model.data[name].factorize(sort=True)[0]
+        return np.unique(codes_or_numbers(self.model.data[name]), return_inverse=True)[1]
 
     def _ranks(self, name: str) -> Floats:
         """Centred ranks, so that neither a transform nor one far-out row can decide a test."""

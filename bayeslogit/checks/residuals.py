@@ -18,7 +18,7 @@ from bayeslogit.inference.newton import inverse_root
 from bayeslogit.predictions.prediction import Prediction, Request
 
 _DRAWS = 400
-_MOST_CELLS = 100_000_000
+_MOST_CELLS = 10_000_000
 # A direction that the model absorbs all but this share of is left untested.
 _ABSORBED = 0.002
 

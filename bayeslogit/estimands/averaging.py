@@ -77,6 +77,7 @@ class _Averager:
         self.request = request = population.request
         self.design = design = request.fit.model.design
         self.link, self.binned, self.periods = request.fit.model.family.curve, binned, periods
+        self.precision = np.float32 if binned else float
         own, chosen = population.own, set(population.scenarios.columns)
         self.drifts = population.drifts
         chosen.update(self.drifts)
@@ -146,7 +147,7 @@ class _Averager:
                 totals[self.codes[rows.start]] += self._binned_totals(rows, shift)
                 remaining[rows] = False
 
-        left, dtype = np.flatnonzero(remaining), np.float32 if self.binned else float
+        left, dtype = np.flatnonzero(remaining), self.precision
         shared = shifts(np.arange(count)) if strata == 1 else None
 
         def block_totals(span: slice) -> tuple[Ints, Floats]:
@@ -182,7 +183,8 @@ class _Averager:
             offset = sum(
                 (part.offset for part in (base, own) if part.offset is not None), np.zeros(len(base))
             )
-            exact = self.link.probability(slopes[:, checked].T @ matrix + offset) @ weights
+            eta = (slopes[:, checked].T @ matrix + offset).astype(self.precision, copy=False)
+            exact = self.link.probability(eta) @ weights
             return quadratic_totals(self.link, matrix, offset, weights, slopes), exact
 
         first = both_ways(0)

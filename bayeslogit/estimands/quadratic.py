@@ -19,14 +19,13 @@ def quadratic_totals(link: Link, matrix: Floats, offset: Floats, weights: Floats
     """Each draw's weighted sum, from its first two derivatives at the mean of the slopes."""
     mean = slopes.mean(axis=1)
     moves, eta = slopes - mean[:, None], mean @ matrix + offset
-    rise, further = np.exp(link.log_density(eta)), np.exp(link.log_density(eta + _NUDGE))
+    chance, next_chance = link.probability(eta), link.probability(eta + _NUDGE)
+    rise, further = chance * link.score(eta, 1.0), next_chance * link.score(eta + _NUDGE, 1.0)
     bends, curvature = weights * (further - rise) / _NUDGE, np.zeros((len(matrix),) * 2)
     for rows in slices(len(eta), 4096):
         curvature += (matrix[:, rows] * bends[rows]) @ matrix[:, rows].T
     return (
-        link.probability(eta) @ weights
-        + (matrix @ (weights * rise)) @ moves
-        + np.vecdot(moves.T, moves.T @ curvature) / 2
+        chance @ weights + (matrix @ (weights * rise)) @ moves + np.vecdot(moves.T, moves.T @ curvature) / 2
     )
 
 

@@ -1,16 +1,20 @@
 """Yes/no outcomes, one in each row or counted out of trials."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import pandas as pd
 
 from bayeslogit.arguments import one_of
-from bayeslogit.arrays import Floats, Ints
+from bayeslogit.arrays import Floats, Ints, single
 from bayeslogit.errors import BayesLogitError
 from bayeslogit.families.family import Family
 from bayeslogit.families.links import MIRRORS, OFFERED
 from bayeslogit.families.yes_no import Counted, YesNo, find_success
+
+# Up to this many trials, taking them one by one is quicker than NumPy's binomial draws, or logarithms.
+_FEW_TRIALS = 8
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,9 +57,13 @@ class Binomial(Family):
         return successes * self.curve.surprise(eta, 1.0) + failures * self.curve.surprise(eta, -1.0)
 
     def chance_of(self, eta: Floats, cuts: Floats, counts: Floats) -> Floats:
-        if MIRRORS.get(self.link) == self.link and (counts.sum(axis=1) == 1).all():
-            return self.curve.probability(eta * np.diff(counts))
-        return super().chance_of(eta, cuts, counts)
+        if MIRRORS.get(self.link) != self.link or counts.max() > _FEW_TRIALS or not counts.any(axis=1).all():
+            return super().chance_of(eta, cuts, counts)
+        sign = np.where(np.diff(counts) < 0, -1.0, 1.0)
+        chance = _powers(self.curve.probability(eta * sign), counts.max(axis=1))
+        if len(mixed := np.flatnonzero(fewer := counts.min(axis=1))):
+            chance[mixed] *= _powers(self.curve.probability(eta[mixed] * -sign[mixed]), fewer[mixed])
+        return chance
 
     def exceeding(self, eta: Floats, cuts: Floats) -> Floats:
         return self.curve.probability(eta)[None]
@@ -68,13 +76,32 @@ class Binomial(Family):
         return chance if (trials == 1).all() else chance * trials[:, None]
 
     def simulate(self, eta: Floats, cuts: Floats, people: Floats, rng: np.random.Generator) -> Floats:
-        chance, people = self.curve.probability(eta), people[:, None]
+        # A uniform number in single precision can't tell chances apart any more finely.
+        chance = self.curve.probability(single(eta))
+
+        def one_each(chances: Floats, out: Floats | None = None) -> Floats:
+            return np.less(rng.random(chances.shape, dtype=np.float32), chances, out=out)
+
         if (people == 1).all():
-            return np.less(rng.random(chance.shape, dtype=np.float32), chance, out=chance)[None]
-        successes = rng.binomial(people.astype(np.int64), chance).astype(float)
+            return one_each(chance, out=chance)[None]
+        whole, many = people.astype(np.int64), people > _FEW_TRIALS
+        few = np.zeros(chance.shape, dtype=np.int8)
+        for trial in range(whole[~many].max(initial=0)):
+            rows = (whole > trial) & ~many
+            few[rows] += one_each(chance[rows])
+        successes = few.astype(float)
+        successes[many] = rng.binomial(whole[many, None], self.curve.probability(eta[many]))
         if (people % 1).any():
-            successes += people % 1 * (rng.random(chance.shape) < chance)
+            successes += people[:, None] % 1 * one_each(chance)
         return successes[None]
+
+
+def _powers(values: Floats, exponents: Floats) -> Floats:
+    """Each row to its own small whole power of one or more, in place."""
+    for exponent in range(2, int(exponents.max()) + 1):
+        for row in np.flatnonzero(exponents == exponent):
+            values[row] *= reduce(np.multiply, [values[row]] * (exponent - 1))
+    return values
 
 
 def bernoulli(link: str = "logit") -> Family:

@@ -4,8 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
 from bayeslogit.arrays import Floats, Ints, number_rows, single
 
 
