@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import reduce
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -79,7 +80,7 @@ class Binomial(Family):
         # A uniform number in single precision can't tell chances apart any more finely.
         chance = self.curve.probability(single(eta))
 
-        def one_each(chances: Floats, out: Floats | None = None) -> Floats:
+        def one_each(chances: Floats, out: Floats | None = None) -> Any:
             return np.less(rng.random(chances.shape, dtype=np.float32), chances, out=out)
 
         if (people == 1).all():

@@ -49,8 +49,8 @@ class Block:
             shares=single(self.fading.shares), at_fit=single(self.fading.at_fit)
         )
         couplings = tuple((where, *map(single, matrices)) for where, *matrices in self.couplings)
-        own = map(single, (self.curvature, self.pull, self.by_common))
-        return Block(self.term, self.where, *own, couplings, fading, single(self.rotation))
+        own = {name: single(getattr(self, name)) for name in ("curvature", "pull", "by_common", "rotation")}
+        return replace(self, couplings=couplings, fading=fading, **own)
 
 
 class Evaluation(NamedTuple):

@@ -28,7 +28,7 @@ def passes_gate(log_weights: Floats) -> bool:
 
 
 def is_wasteful(density: Density, job: Job) -> bool:
-    """Whether the gate would need far more proposals than draws are wanted, on rows enough for that to tell."""
+    """Whether the gate would need far more proposals than draws, on rows enough for that to tell."""
     return 8 * job.total <= _FEWEST_PROPOSALS and len(density.likelihood) > _CHEAP_ROWS
 
 

@@ -22,7 +22,7 @@ def rhat(draws: Floats) -> Floats:
 
 
 def rank_normalised(draws: Floats) -> Floats:
-    """Parameters by R-hat, bulk ESS and tail ESS. They are NaN where no chain moved, or chains are too short."""
+    """Parameters by R-hat, bulk ESS and tail ESS. NaN where no chain moved, or chains are too short."""
     half, result = draws.shape[2] // 2, np.full((len(draws), 3), np.nan)
     if half < _FEWEST_DRAWS:
         return result
@@ -62,8 +62,8 @@ def _ess(draws: Floats) -> Floats:
     """By Geyer's initial monotone sequence. A constant counts as independent draws."""
     count, chains, length = draws.shape
     means = draws.mean(axis=2, keepdims=True)
-    spectrum = np.fft.rfft(draws - means, 2 * length)
-    power = np.vecdot(spectrum, spectrum, axis=1).real
+    spectrum = np.fft.rfft(draws - means, 2 * length).swapaxes(1, 2)
+    power = np.vecdot(spectrum, spectrum).real
     covariance = np.fft.irfft(power)[:, : (length - 1) // 2 * 2] / (chains * length)
     variance = covariance[:, :1] + means.var(axis=1, ddof=1)
     with np.errstate(all="ignore"):

@@ -75,7 +75,7 @@ def _factor_codings(terms: list[tuple[int, ...]]) -> list[Product]:
     Where lower-order terms are left out it can lose or repeat some, so it then gets them all spelt out.
     """
     if () in terms and max(map(len, terms)) < 2:
-        # Beside an intercept, a lone factor leaves nothing to decide, and bambi takes over a second to import.
+        # Beside an intercept, a lone factor leaves nothing to decide, and bambi is slow to import.
         return [tuple((atom, 1) for atom in term) for term in terms]
     contrasts = list(dict.fromkeys(subset for term in terms for subset in _subsets(term)))
     hierarchy = [subset for subset in sorted(contrasts, key=len) if subset or () in terms]
