@@ -43,7 +43,7 @@ def rank_normalised(draws: Floats) -> Floats:
         ends = sorted_quantiles(np.sort(some.reshape(len(some), -1)), [0.05, 0.95]).T[..., None, None]
         low, high = (_ess((halves <= end).astype(float)) for end in ends)
         result[moved[span]] = np.column_stack(
-            [np.maximum(rhat(bulk), rhat(folded)), _ess(bulk), np.minimum(low, high)]
+            [np.fmax(rhat(bulk), rhat(folded)), _ess(bulk), np.minimum(low, high)]
         )
     return result
 

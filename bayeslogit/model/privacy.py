@@ -24,6 +24,7 @@ from bayeslogit.words import counted
 MIN_N = 5
 # A table of counts takes a number with up to this many values as groups.
 MOST_GROUPS = 60
+_FLAT = 1e-6
 RESTS_ON_FEW = "Coefficients that rest on very few people are withheld."
 
 
@@ -178,13 +179,47 @@ class Privacy:
             for name, column in zip(term.scalars, term.varying, strict=True)
             if column.product
         }
-        cells = self._small_reference_cells()
+        cells, entangled = self._small_reference_cells(), self._told_apart_by_a_few()
         return {
             name
             for name, product in products.items()
-            if self.hides(product)
+            if product in entangled
+            or self.hides(product)
             or any({n for atom, _ in product for n in design.atoms[atom].variables} < cell for cell in cells)
         }
+
+    def _told_apart_by_a_few(self) -> set[Product]:
+        """Columns of levels that only a few people separate, as when a team is all but one site."""
+        model, design = self.model, self.model.design
+        names = [name for name in model.measures if self.is_discrete(name)]
+        if len(names) < 2:
+            return set()
+        products = [c.product for c in design.columns if set(design.variables_of(c)) <= set(names)]
+        cells, first = number_rows((model.data[name] for name in names), len(model.data))
+        marks = design.fill(products, model.data.iloc[first]).T
+        marks /= np.abs(marks).max(axis=0, initial=1e-300)
+        heads = model.heads.within(cells)
+        suspects = self._stand_out(marks, heads)
+        sizes, axes = np.linalg.eigh(marks[~suspects].T @ marks[~suspects])
+        # Without the suspects, nothing would fix the coefficients along these axes.
+        free = axes[:, sizes < _FLAT]
+        involved = np.abs(marks[suspects] @ free @ free.T) > _FLAT
+        return {
+            product
+            for product, own in zip(products, involved.T, strict=True)
+            if own.any()
+            and self.too_few(model.heads.take(np.isin(cells, np.flatnonzero(suspects)[own])).total)
+        }
+
+    def _stand_out(self, marks: Floats, heads: Floats) -> Bools:
+        """Which cells could be among a few people whom some sum of the columns picks out.
+
+        Each member of such a set has a leverage of at least one over its size.
+        """
+        sizes, axes = np.linalg.eigh((marks.T * heads) @ marks)
+        known = sizes > max(_FLAT, 1e-12 * sizes.max(initial=0))
+        leverage = np.square(marks @ axes[:, known]) @ (1 / sizes[known])
+        return (leverage * (self.min_n - 1) > 1 - 1e-6) & (heads > 0)
 
     def _small_reference_cells(self) -> list[set[str]]:
         """Crossed factors with a small cell at a reference level, which their lower-order terms describe."""
@@ -229,18 +264,12 @@ class Privacy:
         )
 
     def isolates_a_few(self, columns: Sequence[pd.Series]) -> bool:
-        """Whether adding and subtracting totals for the levels of some columns could leave a few people's.
-
-        Each member of such a set has a leverage of at least one over its size.
-        """
+        """Whether adding and subtracting totals for the levels of some columns could leave a few people's."""
         cells, first = number_rows(columns, len(self.model.data))
-        heads = self.model.heads.within(cells)
         marks = pd.get_dummies(
             pd.DataFrame({at: pd.factorize(c)[0][first] for at, c in enumerate(columns)}, dtype=str)
         )
-        basis, sizes, _ = np.linalg.svd(marks.to_numpy(float) * np.sqrt(heads)[:, None], full_matrices=False)
-        leverage = np.square(basis[:, sizes > 1e-8]).sum(axis=1) / np.maximum(heads, 1)
-        return bool((leverage * (self.min_n - 1) > 1 - 1e-9).any())
+        return bool(self._stand_out(marks.to_numpy(float), self.model.heads.within(cells)).any())
 
     def _factors(self, names: Sequence[str]) -> list[str]:
         return [name for name in names if self.model.levels_of(name)]

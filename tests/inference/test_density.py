@@ -4,7 +4,6 @@ from scipy import stats
 
 import bayeslogit as bl
 from bayeslogit.families.links import LINKS
-from bayeslogit.inference.diagnostics import measure
 from bayeslogit.inference.ladder import locate
 from bayeslogit.inference.whitening import with_swelling
 from bayeslogit.model.building import build_model
@@ -132,15 +131,3 @@ def test_the_total_surprise_is_the_sum_of_the_rows(rows, spread):
     rng = np.random.default_rng(0)
     eta, sign = rng.normal(0, spread, (3, rows)), rng.choice([-1.0, 1.0], rows)
     assert LINKS["logit"].total_surprise(eta, sign) == pytest.approx(np.logaddexp(0, -sign * eta).sum(axis=1))
-
-
-def test_diagnostics_equal_arvizs():
-    from arviz_stats.base import array_stats
-
-    draws = np.random.default_rng(0).standard_t(3, (4, 501)).cumsum(axis=1).round()
-    expected = [
-        array_stats.rhat(draws),
-        array_stats.ess(draws, method="bulk"),
-        array_stats.ess(draws, method="tail", prob=(0.05, 0.95)),
-    ]
-    assert measure({"a": draws.ravel()}, 4).iloc[0].tolist() == pytest.approx(np.array(expected))

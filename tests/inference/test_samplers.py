@@ -5,10 +5,15 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import bayeslogit as bl
 from bayeslogit.inference import split_hmc
+from bayeslogit.inference.hopeless import unbounded
 from bayeslogit.inference.independence import passes_gate
+from bayeslogit.inference.ladder import locate
+from bayeslogit.model.building import build_model
+from bayeslogit.priors.matching import assign_priors
 from benchmarks import gates, sbc, workloads
 from benchmarks.samplers import sample_with
 from tests.references import DATA
@@ -212,3 +217,32 @@ def test_a_long_fit_shows_progress_and_stops_on_interrupt(mixed, engine, capsys)
     finally:
         timer.cancel()
     assert "Sampling" in capsys.readouterr().err
+
+
+def test_a_short_run_on_many_rows_skips_the_independence_gate_and_keeps_its_posterior():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.normal(size=1500)})
+    data["y"] = rng.random(1500) < bl.plogis(data.x - 2)
+    long = bl.brm("y ~ x", data, seed=1)
+    short = [bl.brm("y ~ x", data, iter=240, seed=seed) for seed in range(8)]
+    assert (long.diagnostics.sampler, {fit.diagnostics.sampler for fit in short}) == (
+        "independence",
+        {"split HMC"},
+    )
+    assert (
+        stats.ks_2samp(long.coefficients["x"], np.concatenate([f.coefficients["x"] for f in short])).statistic
+        < 0.05
+    )
+
+
+@pytest.mark.parametrize(("noise", "is_named"), [(0, True), (1, False)])
+def test_a_separated_outcome_is_known_to_leave_a_group_sd_to_its_prior(noise, is_named):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(
+        {"x": rng.choice([-1, 1], 200) * rng.uniform(1, 2, 200), "g": rng.integers(6, size=200)}
+    )
+    model = build_model(
+        "y ~ x + (1 | g)", data.assign(y=data.x + noise * rng.logistic(size=200) > 0), "bernoulli"
+    )
+    cause = unbounded(locate(model, assign_priors(model.targets, ()), rng).densities[0])
+    assert ("prior('normal(0, 1)', class_='sd', group='g')" in cause) == is_named

@@ -141,3 +141,14 @@ def test_calibration_on_unseen_people_can_fail():
     rows = noise.assign(who=noise.index, own=rng.normal(0, 2, 150)).loc[noise.index.repeat(10)]
     rows = rows.assign(y=rng.random(1500) < bl.plogis(rows.own))
     assert not bl.calibration(bl.brm("y ~ . - own", rows, person="who", seed=1)).ok
+
+
+@pytest.mark.parametrize(("apart", "withheld"), [(2, True), (4, True), (5, False), (30, False)])
+def test_an_odds_ratio_is_withheld_if_only_a_few_people_separate_two_levels(apart, withheld):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"team": rng.choice(list("ABC"), 400), "remote": rng.random(400) < 0.5})
+    data["site"] = np.where(data["team"] == "C", "York", "Leeds")
+    data.loc[data.index[data["team"] == "A"][:apart], "site"] = "York"
+    data["y"] = rng.random(400) < 0.4
+    ratios = bl.odds_ratios(bl.brm("y ~ team + site + remote", data, seed=1))["odds_ratio"]
+    assert set(ratios.index[ratios.isna()]) == ({"teamC", "siteYork"} if withheld else set())
