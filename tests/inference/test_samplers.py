@@ -219,6 +219,7 @@ def test_a_long_fit_shows_progress_and_stops_on_interrupt(mixed, engine, capsys)
     assert "Sampling" in capsys.readouterr().err
 
 
+@pytest.mark.filterwarnings("ignore:The fit has not converged")
 def test_a_short_run_on_many_rows_skips_the_independence_gate_and_keeps_its_posterior():
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"x": rng.normal(size=1500)})
