@@ -16,6 +16,8 @@ from bayeslogit.model.people import read_response
 _HARMLESS = 1.25
 # With less than this share of the information left, the priors take over.
 _STARVED = 0.25
+# On very many rows, the approximate leverages alone can show this much extra spread.
+_NEGLIGIBLE = 1.05
 # A variable missing from the model can make a few cells all alike, so only far more than that counts.
 _FAR_TOO_LUMPY = 1e-6
 
@@ -76,7 +78,8 @@ def _spread(model: Model, residuals: Residuals) -> Lumps | None:
     freedom = weights @ np.clip(1 - residuals.leverage[large] / weights, 0.25, 1)
     # Small counts have heavier tails than the chi-squared, so it is matched on its variance too.
     stretch = 1 + np.mean(0.5 * weights / variance[large])
-    return Lumps("spread", float(chdtrc(freedom / stretch, pearson / stretch)), pearson / freedom, freedom)
+    p_value = chdtrc(freedom / stretch, pearson / stretch) if pearson > _NEGLIGIBLE * freedom else 1
+    return Lumps("spread", float(p_value), pearson / freedom, freedom)
 
 
 def _weights(model: Model, residuals: Residuals) -> Lumps | None:

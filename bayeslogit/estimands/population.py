@@ -114,6 +114,7 @@ class Population:
         """Subgroups by scenarios: whether a figure would single out a few of the fitted people.
 
         That goes by the subgroup, by the ``compared`` columns within it, and by each of the model's terms.
+        Scenarios that only a few people tell apart are refused.
         """
         model, outside = self.model, outside_columns(self)
         grid, design = self.grid.drop(columns=outside), self.model.design
@@ -139,7 +140,9 @@ class Population:
         }
         heads += [privacy.heads_with(grid[list(names)]) for names in cells if names]
         found = np.any([np.zeros(len(grid), dtype=bool), *map(privacy.too_few, heads)], axis=0)
-        return found.reshape(len(self.subgroups), -1)
+        found = found.reshape(len(self.subgroups), -1)
+        privacy.refuse_nearly_nested(self.scenarios[~found.all(axis=0)])
+        return found
 
     @property
     def grid(self) -> pd.DataFrame:

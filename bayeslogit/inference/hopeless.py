@@ -4,6 +4,7 @@ import numpy as np
 
 from bayeslogit.inference.density import Density
 from bayeslogit.priors.matching import by_name
+from bayeslogit.words import joined
 
 # A Student-t with no more degrees of freedom than this has no variance.
 _ENDLESS = 2
@@ -13,21 +14,25 @@ _FAR = 4
 def unbounded(density: Density) -> str:
     """What the data put no limit on, and the prior that would mend that; or nothing."""
     likelihood, priors = density.likelihood, density.parameters.scalar_priors
-    for term in likelihood.varying:
-        item = by_name(priors)[term.part.scales[0]]
-        if term.rows and term.rows.values is None and item.distribution.convexity:
-            codes, group = term.rows.codes, item.target.group
-            remedy = f"state prior('normal(0, 1)', class_='sd', group={group!r})"
-            if (np.abs(np.bincount(codes, likelihood.extremes)) == np.bincount(codes)).all():
-                return (
-                    f"each {group} has one outcome throughout, so the data put no upper limit on "
-                    f"{item.label}; leave that term out and give each {group} one row, or {remedy}"
-                )
-            if _is_separated(density):
-                return (
-                    f"the model tells every row's outcome, so the data hardly limit {item.label}; leave out "
-                    f"any predictor that gives the outcome away, or {remedy}"
-                )
+    loose = [
+        (term.rows.codes, item.target.group, item.label)
+        for term in likelihood.varying
+        if term.rows and term.rows.values is None
+        if (item := by_name(priors)[term.part.scales[0]]).distribution.convexity
+    ]
+    for codes, group, label in loose:
+        if (np.abs(np.bincount(codes, likelihood.extremes)) == np.bincount(codes)).all():
+            return (
+                f"each {group} has one outcome throughout, so the data put no upper limit on {label}; "
+                f"leave that term out and give each {group} one row, or state "
+                f"prior('normal(0, 1)', class_='sd', group={group!r})"
+            )
+    if loose and _is_separated(density):
+        return (
+            "the model tells every row's outcome, so the data hardly limit "
+            f"{joined([label for *_, label in loose])}; leave out any predictor that gives the outcome away, "
+            "or state prior('normal(0, 1)', class_='sd'), with no slope's prior wider than its default"
+        )
     for item, error in zip(priors, np.linalg.norm(density.root, axis=1), strict=False):
         law = item.distribution
         has_no_variance = law.name == "cauchy" or (law.name == "student_t" and law.parameters[0] <= _ENDLESS)

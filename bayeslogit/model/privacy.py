@@ -5,6 +5,7 @@ What is withheld follows from head counts alone, so withholding says nothing abo
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,12 +20,12 @@ from bayeslogit.model.atoms import Atom
 from bayeslogit.model.bands import bands_of, splits_of
 from bayeslogit.model.layout import Product
 from bayeslogit.model.model import Model
+from bayeslogit.model.nesting import Nesting, stand_out
 from bayeslogit.words import counted
 
 MIN_N = 5
 # A table of counts takes a number with up to this many values as groups.
 MOST_GROUPS = 60
-_FLAT = 1e-6
 RESTS_ON_FEW = "Coefficients that rest on very few people are withheld."
 
 
@@ -179,47 +180,43 @@ class Privacy:
             for name, column in zip(term.scalars, term.varying, strict=True)
             if column.product
         }
-        cells, entangled = self._small_reference_cells(), self._told_apart_by_a_few()
+        cells = self._small_reference_cells()
         return {
             name
             for name, product in products.items()
-            if product in entangled
-            or self.hides(product)
+            if self.hides(product)
             or any({n for atom, _ in product for n in design.atoms[atom].variables} < cell for cell in cells)
+            or self._is_nearly_nested(product)
         }
 
-    def _told_apart_by_a_few(self) -> set[Product]:
-        """Columns of levels that only a few people separate, as when a team is all but one site."""
-        model, design = self.model, self.model.design
-        names = [name for name in model.measures if self.is_discrete(name)]
-        if len(names) < 2:
-            return set()
-        products = [c.product for c in design.columns if set(design.variables_of(c)) <= set(names)]
-        cells, first = number_rows((model.data[name] for name in names), len(model.data))
-        marks = design.fill(products, model.data.iloc[first]).T
-        marks /= np.abs(marks).max(axis=0, initial=1e-300)
-        heads = model.heads.within(cells)
-        suspects = self._stand_out(marks, heads)
-        sizes, axes = np.linalg.eigh(marks[~suspects].T @ marks[~suspects])
-        # Without the suspects, nothing would fix the coefficients along these axes.
-        free = axes[:, sizes < _FLAT]
-        involved = np.abs(marks[suspects] @ free @ free.T) > _FLAT
-        return {
-            product
-            for product, own in zip(products, involved.T, strict=True)
-            if own.any()
-            and self.too_few(model.heads.take(np.isin(cells, np.flatnonzero(suspects)[own])).total)
-        }
+    @cached_property
+    def _nesting(self) -> Nesting:
+        return Nesting(self.model, self.min_n)
 
-    def _stand_out(self, marks: Floats, heads: Floats) -> Bools:
-        """Which cells could be among a few people whom some sum of the columns picks out.
+    def _is_nearly_nested(self, product: Product) -> bool:
+        return self._nesting.rests_on_a_few(np.array([product == own for own in self._nesting.products]))
 
-        Each member of such a set has a leverage of at least one over its size.
+    def refuse_nearly_nested(self, settings: pd.DataFrame) -> None:
+        """Raise if only a few people separate a change between some settings from another predictor's.
+
+        In an interaction, the many who are in other cells settle most of an average.
         """
-        sizes, axes = np.linalg.eigh((marks.T * heads) @ marks)
-        known = sizes > max(_FLAT, 1e-12 * sizes.max(initial=0))
-        leverage = np.square(marks @ axes[:, known]) @ (1 / sizes[known])
-        return (leverage * (self.min_n - 1) > 1 - 1e-6) & (heads > 0)
+        model, design = self.model, self.model.design
+        for name in settings.columns:
+            values = settings[[name]].drop_duplicates()
+            if len(values) < 2 or name not in model.measures or model.moderators[name]:
+                continue
+            own = [c.product for c in design.columns if set(design.variables_of(c)) == {name}]
+            if not (self.is_discrete(name) or self.is_banded(name)) or not own:
+                continue
+            marks = dict(zip(own, design.fill(own, values), strict=True))
+            columns = np.array([marks.get(p, np.zeros(len(values))) for p in self._nesting.products])
+            if any(map(self._nesting.rests_on_a_few, np.diff(columns.reshape(-1, len(values))).T)):
+                raise WithheldError(
+                    f"Fewer than min_n={self.min_n} people separate some values of {name!r} from those of "
+                    "the other predictors, so a comparison would give their outcomes away. Leave out the "
+                    "predictor that all but repeats it; for your own eyes only, pass min_n=1."
+                )
 
     def _small_reference_cells(self) -> list[set[str]]:
         """Crossed factors with a small cell at a reference level, which their lower-order terms describe."""
@@ -269,7 +266,7 @@ class Privacy:
         marks = pd.get_dummies(
             pd.DataFrame({at: pd.factorize(c)[0][first] for at, c in enumerate(columns)}, dtype=str)
         )
-        return bool(self._stand_out(marks.to_numpy(float), self.model.heads.within(cells)).any())
+        return bool(stand_out(marks.to_numpy(float), self.model.heads.within(cells), self.min_n).any())
 
     def _factors(self, names: Sequence[str]) -> list[str]:
         return [name for name in names if self.model.levels_of(name)]

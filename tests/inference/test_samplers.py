@@ -246,4 +246,12 @@ def test_a_separated_outcome_is_known_to_leave_a_group_sd_to_its_prior(noise, is
         "y ~ x + (1 | g)", data.assign(y=data.x + noise * rng.logistic(size=200) > 0), "bernoulli"
     )
     cause = unbounded(locate(model, assign_priors(model.targets, ()), rng).densities[0])
-    assert ("prior('normal(0, 1)', class_='sd', group='g')" in cause) == is_named
+    assert ("prior('normal(0, 1)', class_='sd')" in cause) == is_named
+
+
+def test_the_group_with_one_outcome_throughout_is_named_before_any_other():
+    rng, person = np.random.default_rng(0), np.arange(40).repeat(4)
+    data = pd.DataFrame({"pid": person, "dept": person % 5, "y": (rng.random(40) < 0.5)[person]})
+    model = build_model("y ~ (1 | dept) + (1 | pid)", data, "bernoulli")
+    cause = unbounded(locate(model, assign_priors(model.targets, ()), rng).densities[0])
+    assert cause.startswith("each pid has one outcome throughout")

@@ -152,3 +152,30 @@ def test_an_odds_ratio_is_withheld_if_only_a_few_people_separate_two_levels(apar
     data["y"] = rng.random(400) < 0.4
     ratios = bl.odds_ratios(bl.brm("y ~ team + site + remote", data, seed=1))["odds_ratio"]
     assert set(ratios.index[ratios.isna()]) == ({"teamC", "siteYork"} if withheld else set())
+
+
+def test_other_small_cells_do_not_hide_that_one_person_separates_two_levels():
+    cells = {"Ap": 100, "Bp": 100, "Cz": 100, "Az": 1, "Cq": 2, "Cr": 2}
+    data = pd.DataFrame([list(cell) for cell, n in cells.items() for _ in range(n)], columns=["site", "team"])
+    fit = bl.brm("y ~ site + team", data.assign(y=np.arange(len(data)) % 3 == 0), seed=1)
+    assert bl.odds_ratios(fit)["odds_ratio"].dropna().index.tolist() == ["siteB"]
+    assert "B" in str(bl.headline(fit, "site", "B", "A"))
+    for ask in (bl.headline, bl.report, bl.explain_gap):
+        with pytest.raises(bl.BayesLogitError, match="people separate some values of 'site'"):
+            ask(fit, "site", "C", "A")
+    assert "C" in str(bl.headline(fit, "site", "C", "A", min_n=1, force=True))
+
+
+@pytest.mark.parametrize("term", ["I(age > 50)", "cut(age, c(0, 30, 50, 99))"])
+def test_a_band_that_all_but_repeats_a_flag_is_withheld_everywhere(term):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(
+        {"age": rng.uniform(20, 65, 300), "y": rng.random(300) < 0.4, "x": rng.normal(size=300)}
+    )
+    fit = bl.brm(f"y ~ {term} + senior + x", data.assign(senior=(data.age > 50) ^ (data.index == 0)), seed=1)
+    assert bl.odds_ratios(fit)["odds_ratio"].isna().sum() == 2
+    assert str(bl.model_table(fit, scale="points")).count("left blank") == 2
+    for result in (bl.avg_comparisons(fit), bl.factor_swings(fit)):
+        assert result.table["estimate"].notna().sum() == 1
+    with pytest.raises(bl.BayesLogitError, match="people separate"):
+        bl.plot_probability(fit, "x", compare="senior")
