@@ -48,7 +48,7 @@ class Block:
         fading = self.fading and self.fading._replace(
             shares=single(self.fading.shares), at_fit=single(self.fading.at_fit)
         )
-        couplings = tuple((where, *map(single, matrices)) for where, *matrices in self.couplings)
+        couplings = tuple((where, single(one), single(other)) for where, one, other in self.couplings)
         own = {name: single(getattr(self, name)) for name in ("curvature", "pull", "by_common", "rotation")}
         return replace(self, couplings=couplings, fading=fading, **own)
 

@@ -55,5 +55,6 @@ class Nesting:
             b_eq=np.append(np.zeros(count), 1),
             bounds=[(None, None)] * size + [(0, None)] * (2 * count),
         )
+        assert found.x is not None
         moved = self._suspects[np.abs(self._moves @ found.x[:size]) > _FLAT]
         return bool(0 < self._model.heads.take(np.isin(self._cells, moved)).total < self._min_n)

@@ -92,7 +92,7 @@ def test_what_it_cannot_give_is_said(mixed, ratings):
 
 def test_levels_that_differ_by_a_few_people_give_no_events(mixed):
     data = mixed.assign(north=(mixed.f != "a") | mixed.index.isin(mixed.index[mixed.f == "a"][:2]))
-    together = bl.model_table(bl.brm("y ~ f + north", data, seed=1))
+    together = bl.model_table(bl.brm("y ~ f + north + x", data, seed=1))
     apart = bl.model_table(bl.glm("y ~ f", data), bl.glm("y ~ north", data))
     assert together.table["events"].isna().all() and apart.table["events"].isna().all()
 
