@@ -34,7 +34,8 @@ studies: $(VENV)/installed
 	$(BIN)/python -m benchmarks.check_rates
 	$(BIN)/python -m benchmarks.claims
 	$(BIN)/python -m benchmarks.ratings 100
-	$(BIN)/python -m benchmarks.records
+	$(BIN)/python -m benchmarks.records 200 imputed
+	$(BIN)/python -m benchmarks.records 400 survey
 	$(BIN)/python -m benchmarks.refusals
 	$(BIN)/python -m benchmarks.spans
 
