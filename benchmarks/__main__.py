@@ -131,7 +131,7 @@ def start():
 
     rows = {
         "`import bayeslogit`": fastest("import bayeslogit"),
-        "First promotion fit, with the libraries that it imports": ours("promotion")["first"],
+        "First promotion fit": ours("promotion")["first"],
         "A refit": ours("promotion")["seconds"],
         "Whole script, import to sentence": fastest(SCRIPT),
         "`import bambi`": fastest("import bambi"),

@@ -1,5 +1,7 @@
 """Contrasts that only a few people settle, as when one team is at one site but for two of its members."""
 
+from collections.abc import Collection
+
 import numpy as np
 from scipy import sparse
 
@@ -23,12 +25,16 @@ def stand_out(marks: Floats, heads: Floats, min_n: int) -> Bools:
 class Nesting:
     """How far a model's two-valued columns, its ``products``, fall short of repeating each other."""
 
-    def __init__(self, model: Model, min_n: int) -> None:
-        self._model, self._min_n = model, min_n
-        own = zip(model.design.columns, model.predictors.matrix, strict=False)
-        found = {c.product: x for c, x in own if ((x == x.min()) | (x == x.max())).all() and x.any()}
+    def __init__(self, model: Model, names: Collection[str], min_n: int) -> None:
+        """Only columns that read nothing but ``names`` count."""
+        self._model, self._min_n, design = model, min_n, model.design
+        products = [c.product for c in design.columns if set(design.variables_of(c)) <= set(names)]
+        rows, distinct = number_rows((model.data[name] for name in names), len(model.data))
+        own = zip(products, design.fill(products, model.data.iloc[distinct]), strict=True)
+        found = {product: x for product, x in own if ((x == x.min()) | (x == x.max())).all() and x.any()}
         self.products = list(found)
-        self._cells, first = number_rows(found.values(), len(model.data))
+        cells, first = number_rows(found.values(), len(distinct))
+        self._cells = cells[rows]
         self._units = np.array([np.abs(values).max() for values in found.values()])
         marks = np.reshape([values[first] for values in found.values()], (-1, len(first))).T / self._units
         heads = model.heads.within(self._cells)

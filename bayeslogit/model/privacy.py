@@ -191,7 +191,8 @@ class Privacy:
 
     @cached_property
     def _nesting(self) -> Nesting:
-        return Nesting(self.model, self.min_n)
+        names = [name for name in self.model.measures if self.is_discrete(name) or self.is_banded(name)]
+        return Nesting(self.model, names, self.min_n)
 
     def _is_nearly_nested(self, product: Product) -> bool:
         return self._nesting.rests_on_a_few(np.array([product == own for own in self._nesting.products]))
